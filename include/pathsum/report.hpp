@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pathsum/result.hpp"
+
+namespace pathsum {
+
+std::string_view version();
+
+/// Results together with what was asked.
+struct Report {
+  Problem problem;
+  std::uint64_t seed = 0;
+  std::vector<Result> results;
+};
+
+/// A table to read, with the methods side by side.
+std::string to_text(const Report& report);
+std::string to_json(const Report& report);
+/// One row per result; densities are left out.
+std::string to_csv(const Report& report);
+
+}  // namespace pathsum

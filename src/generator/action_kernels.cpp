@@ -1,0 +1,166 @@
+#include "generator/action_kernels.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "generator/action_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "lanes/pack_math.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pathsum::HWY_NAMESPACE {
+namespace {
+
+constexpr double steepest = 1e45;
+
+PATHSUM_LANE_FUNCTION Doubles read(const action::Stretched& values, std::size_t i, std::size_t c) {
+  const Doubles now = load_widened(values.now[i] + c);
+  if (values.factor == 1.0) return now;
+  const Doubles first = load_widened(values.first[i] + c);
+  return fma(values.factor, now - first, first);
+}
+
+/// An undefined slope is the tip of a cone.
+PATHSUM_LANE_FUNCTION Doubles tamed(Doubles slope) {
+  return select(slope == slope, max(min(slope, steepest), -steepest), 0.0);
+}
+
+template <bool IsComplex>
+PATHSUM_LANE_FUNCTION void weigh_pack(const action::Weighing& task, std::size_t c) {
+  Doubles reference;
+  Doubles tilt;
+  Doubles slope[2];
+  Doubles overlap[2];
+  for (std::size_t i = 0; i < task.rows; ++i) {
+    const Doubles offset = read(task.offset, i, c);
+    const Doubles pull = read(task.pull, i, c);
+    const Doubles gradient = tamed(task.length[i] * load(task.batch.gradient[0][i] + c));
+    const Doubles excess = gradient - pull - task.mean_pull[i];
+    reference = fma(fma(0.5, pull, task.mean_pull[i]), offset, reference);
+    tilt = fma(task.tilt[i], offset, tilt);
+    slope[0] = fma(excess, excess, slope[0]);
+    overlap[0] = fma(excess, gradient, overlap[0]);
+    if (task.excess_gradient) store_narrowed(max(min(excess, 1e30), -1e30), task.excess_gradient[i] + c);
+    if constexpr (IsComplex) {
+      const Doubles imaginary = tamed(task.length[i] * load(task.batch.gradient[1][i] + c));
+      slope[0] = slope[0] - imaginary * imaginary;
+      overlap[0] = overlap[0] - imaginary * imaginary;
+      slope[1] = fma(2.0 * excess, imaginary, slope[1]);
+      overlap[1] = fma(excess + gradient, imaginary, overlap[1]);
+    }
+  }
+  const Doubles raw = load(task.batch.value[0] + c);
+  const Doubles phase = IsComplex ? load(task.batch.value[1] + c) : Doubles();
+  const Doubles probe = fma(0.0, phase, raw);
+  const Condition<double> is_defined = probe == probe;
+  const Doubles value = select(is_defined, max(min(raw, 1e120), -1e120), 1e120);
+  if (task.undefined != nullptr) store(select(is_defined, load(task.undefined + c), 1.0), task.undefined + c);
+  store(value - task.mean_energy - reference, task.terms[action::excess] + c);
+  store(slope[0], task.terms[action::excess_slope] + c);
+  store(value - task.least_energy, task.terms[action::potential] + c);
+  store(overlap[0], task.terms[action::slope_overlap] + c);
+  store(tilt, task.terms[action::tilt] + c);
+  if constexpr (IsComplex) {
+    const Rows<double> terms = task.terms.from_row(action::term_count);
+    store(select(is_defined, phase, 0.0), terms[action::excess] + c);
+    store(slope[1], terms[action::excess_slope] + c);
+    store(select(is_defined, phase, 0.0), terms[action::potential] + c);
+    store(overlap[1], terms[action::slope_overlap] + c);
+  }
+}
+
+/// The method of images, for the distances of two slices from one wall.
+PATHSUM_LANE_FUNCTION Doubles survival(Doubles a, Doubles b, double step) {
+  return 1.0 - bounded_exp(max(a, 0.0) * max(b, 0.0) * (-2.0 / step));
+}
+
+}  // namespace
+
+void place_kernel(const action::Placement& given) {
+  const action::Placement task = given;  // a local copy can't be aliased by the stores
+  for (std::size_t i = 0; i < task.rows; ++i) {
+    const Doubles mean = task.mean[i];
+    const Doubles length = task.length[i];
+    const Doubles low = task.low[i];
+    const Doubles high = task.high[i];
+    for (const std::size_t c : Columns<double>(task.columns)) {
+      store(length * min(max(mean + read(task.offset, i, c), low), high), task.x[i] + c);
+    }
+  }
+}
+
+void weigh_kernel(const action::Weighing& given) {
+  const action::Weighing task = given;
+  for (const std::size_t c : Columns<double>(task.batch.points)) {
+    if (task.batch.value[1] != nullptr) {
+      weigh_pack<true>(task, c);
+    } else {
+      weigh_pack<false>(task, c);
+    }
+  }
+}
+
+void links_kernel(const action::Links& task) {
+  for (const std::size_t c : Columns<double>(task.columns)) {
+    Doubles springs;
+    Doubles traps;
+    for (std::size_t m = 0; m < task.rows; ++m) {
+      const Doubles move = load_widened(task.modes.now[m] + c) - load_widened(task.previous[m] + c);
+      const Doubles mode = read(task.modes, m, c);
+      springs = fma(task.spring[m] * move, move, springs);
+      traps = fma(task.trap[m] * mode, mode, traps);
+    }
+    add_to(task.out + c, springs + traps);
+  }
+}
+
+void walls_kernel(const action::Walls& task) {
+  for (const std::size_t c : Columns<double>(task.columns)) {
+    Doubles chance = 1.0;
+    for (std::size_t i = 0; i < task.rows; ++i) {
+      const Doubles now = task.mean[i] + load_widened(task.offset[i] + c);
+      const Doubles before = task.previous_mean[i] + load_widened(task.previous[i] + c);
+      if (std::isfinite(task.low[i]))
+        chance = chance * survival(now - task.low[i], before - task.low[i], task.step);
+      if (std::isfinite(task.high[i]))
+        chance = chance * survival(task.high[i] - now, task.high[i] - before, task.step);
+    }
+    add_to(task.out + c, select(1e-300 < chance, -positive_log(max(chance, 1e-300)), action::forbidden));
+  }
+}
+
+void exponentiate_kernel(double* re, double* im, std::size_t columns) {
+  for (const std::size_t c : Columns<double>(columns)) {
+    const Doubles exponent = load(re + c);
+    const Doubles modulus = select(-600.0 < exponent, bounded_exp(exponent), 0.0);
+    if (im == nullptr) {
+      store(modulus, re + c);
+      continue;
+    }
+    const Doubles phase = select(0.0 < modulus, load(im + c), 0.0);
+    store(modulus * cos(phase), re + c);
+    store(modulus * sin(phase), im + c);
+  }
+}
+
+}  // namespace pathsum::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pathsum {
+
+HWY_EXPORT(place_kernel);
+HWY_EXPORT(weigh_kernel);
+HWY_EXPORT(links_kernel);
+HWY_EXPORT(walls_kernel);
+HWY_EXPORT(exponentiate_kernel);
+
+void action::place(const Placement& task) { HWY_DYNAMIC_DISPATCH(place_kernel)(task); }
+void action::weigh(const Weighing& task) { HWY_DYNAMIC_DISPATCH(weigh_kernel)(task); }
+void action::add_links(const Links& task) { HWY_DYNAMIC_DISPATCH(links_kernel)(task); }
+void action::add_walls(const Walls& task) { HWY_DYNAMIC_DISPATCH(walls_kernel)(task); }
+void action::exponentiate(double* re, double* im, std::size_t columns) {
+  HWY_DYNAMIC_DISPATCH(exponentiate_kernel)(re, im, columns);
+}
+
+}  // namespace pathsum
+#endif

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "potential/potential.hpp"
+
+/// The kernels that weigh a slice, in double precision. Rows are coordinates and columns are paths.
+namespace pathsum::action {
+
+/// An action of this size or more means that the path has no weight.
+inline constexpr double forbidden = 1e100;
+
+/// A fluctuation, stretched about the path's first one if `factor` is not 1.
+struct Stretched {
+  Rows<const float> now;
+  Rows<const float> first;
+  double factor = 1.0;
+};
+
+/// x = length * (mean + offset), kept within the walls.
+struct Placement {
+  Stretched offset;
+  const double* mean = nullptr;
+  const double* length = nullptr;
+  const double* low = nullptr;
+  const double* high = nullptr;
+  Rows<double> x;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+void place(const Placement& task);
+
+/// What the accumulators need of a slice, with U = V - reference. Imaginary parts follow the real ones.
+enum Term : std::uint8_t {
+  excess,         // U
+  excess_slope,   // |grad U|^2, a plain square for complex V
+  potential,      // V less the reference's least energy
+  slope_overlap,  // grad U . grad V
+  tilt,           // the reference action's linear term
+  term_count,
+};
+
+struct Weighing {
+  PotentialBatch batch;
+  Stretched offset;
+  Stretched pull;  ///< The reference's gradient, less that on the mean path.
+  const double* length = nullptr;
+  const double* mean_pull = nullptr;
+  const double* tilt = nullptr;
+  double mean_energy = 0.0;
+  double least_energy = 0.0;
+  Rows<double> terms;
+  Rows<float> excess_gradient;  ///< Real part; may be null.
+  double* undefined = nullptr;  ///< Set to 1 where V is NaN; may be null.
+  std::size_t rows = 0;
+};
+void weigh(const Weighing& task);
+
+/// out += sum_m spring_m (q_m - previous_m)^2 + trap_m stretched(q_m)^2
+struct Links {
+  Stretched modes;
+  Rows<const float> previous;
+  const double* spring = nullptr;
+  const double* trap = nullptr;
+  double* out = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+void add_links(const Links& task);
+
+/// out -= ln of the chance that a free path between two slices touches no wall.
+struct Walls {
+  Rows<const float> offset;
+  Rows<const float> previous;
+  const double* mean = nullptr;
+  const double* previous_mean = nullptr;
+  const double* low = nullptr;
+  const double* high = nullptr;
+  double step = 0.0;
+  double* out = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+void add_walls(const Walls& task);
+
+/// (re, im) = exp(re + i im), in place; `im` may be null.
+void exponentiate(double* re, double* im, std::size_t columns);
+
+}  // namespace pathsum::action

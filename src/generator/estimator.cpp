@@ -1,0 +1,373 @@
+#include "generator/estimator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/routes.hpp"
+#include "stats/estimates.hpp"
+
+namespace pathsum {
+namespace {
+
+/// About two minutes on two cores. --max-seconds replaces it.
+constexpr double max_operations = 8e12;
+constexpr double operations_per_wave = 2e10;
+/// Spent on energies beyond what ln Z needs.
+constexpr double spare_operations = 2e10;
+constexpr std::size_t min_tiles = 32;
+constexpr std::size_t min_paths = 8192;
+constexpr Index max_table_entries = 8'000'000;
+/// An error bar on a logarithm means something only while it is small.
+constexpr double loosest_statistical_error = 0.07;
+constexpr double slicing_share = 0.55;
+/// Fewer paths than this must not make up the weights' variance.
+constexpr double min_tail_count = 8.0;
+
+Index multiple_of_four(double slices) {
+  return 4 * static_cast<Index>(std::ceil(std::min(slices, 1e9) / 4.0));
+}
+
+}  // namespace
+
+Estimator::Estimator(const Study& study, const Question& question, const Lessons& lessons)
+    : study_(study),
+      question_(question),
+      inherited_(lessons),
+      layout_(question.ends != nullptr
+                  ? open_strata(study.system, study.landscape, *question.ends)
+                  : closed_strata(study.system, study.landscape, question.beta, question.tolerance)),
+      measurement_(study, question_, layout_),
+      slices_(first_slices()) {}
+
+Index Estimator::first_slices() const {
+  const double fewest = question_.ends != nullptr ? 16.0 : 8.0;
+  if (study_.options.slices) return multiple_of_four(std::max<double>(*study_.options.slices, 8.0));
+  double fastest = 0.0;
+  for (const std::vector<Guide>& guides : layout_.guides)
+    fastest = std::max(fastest, guides.back().quickness.maxCoeff());
+  const double most =
+      static_cast<double>(max_table_entries) / static_cast<double>(study_.system.dimensions());
+  return multiple_of_four(std::clamp(1.6 * question_.beta * fastest, fewest, most));
+}
+
+Vector Estimator::shares() const {
+  Eigen::ArrayXd logarithms(strata_.size());
+  for (std::size_t s = 0; s < strata_.size(); ++s) {
+    const bool is_sampled = !sums_.empty() && sums_[s].basic.total().moduli > 0.0;
+    logarithms[static_cast<Index>(s)] = strata_[s]->bound();
+    if (!is_sampled) continue;
+    const WeightedSums& total = sums_[s].basic.total();
+    logarithms[static_cast<Index>(s)] = total.log_scale + std::log(total.moduli / total.paths);
+  }
+  const Eigen::ArrayXd weights = (logarithms.max(-1e300) - std::max(logarithms.maxCoeff(), -1e300)).exp();
+  return weights / weights.sum();
+}
+
+void Estimator::choose_guides() {
+  for (std::size_t s = 0; s < layout_.guides.size(); ++s) {
+    std::unique_ptr<Stratum> best;
+    for (const Guide& guide : layout_.guides[s]) {
+      auto stratum = std::make_unique<Stratum>(study_, question_, layout_, s, guide);
+      if (inherited_.size() == layout_.guides.size() && inherited_[s]) stratum->inherit(*inherited_[s]);
+      stratum->prepare(slices_, question_.tolerance, true);
+      if (!best || stratum->bound() > best->bound()) best = std::move(stratum);
+      if (best->variance() < 1.0) break;
+    }
+    strata_.push_back(std::move(best));
+  }
+}
+
+void Estimator::prepare(bool is_rough) {
+  const Vector weights = shares();
+  const double error = std::min(0.85 * question_.tolerance, loosest_statistical_error);
+  for (std::size_t s = 0; s < strata_.size(); ++s) {
+    strata_[s]->prepare(slices_, error / std::sqrt(std::max(weights[static_cast<Index>(s)], 1e-4)), is_rough);
+  }
+}
+
+double Estimator::tile_operations(std::size_t stratum) const {
+  const SamplerSetup& setup = strata_[stratum]->setup();
+  return static_cast<double>(setup.width) * Sampler::operations(setup);
+}
+
+void Estimator::sample(std::size_t stratum, std::size_t tiles) {
+  Sums& sums = sums_[stratum];
+  const RandomKey key = question_.key.branch(attempt_).branch(stratum);
+  const bool has_details = question_.wants_energy || question_.wants_positions;
+  const double cost = tile_operations(stratum);
+  const auto wave = static_cast<std::size_t>(std::clamp(operations_per_wave / cost, 4.0, 256.0));
+  for (std::size_t done = 0; done < tiles && (sums.basic.tiles() < 4 || !study_.executor.should_stop());) {
+    const std::size_t first = sums.basic.tiles();
+    const std::size_t count = std::min(wave, tiles - done);
+    const auto results = study_.executor.map<Measurement::Tile>(count, [&](std::size_t t,
+                                                                           std::size_t worker) {
+      // Energies cost two more evaluations of V, so most tiles of a long run go without.
+      const bool with_details = has_details && (details_are_short_ || (first + t) % 4 == 0);
+      Sampler& sampler = pools_[stratum][worker];
+      sampler.run({.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
+      return measurement_.measure(sampler, with_details);
+    });
+    for (const Measurement::Tile& tile : results) {
+      sums.basic.add(tile.basic);
+      if (tile.details.paths > 0.0) sums.details.add(tile.details);
+      sums.log_weights += tile.log_weight_sum;
+      sums.log_weight_squares += tile.log_weight_squares;
+      sums.undefined_paths += tile.undefined_paths;
+    }
+    done += count;
+    operations_ += cost * static_cast<double>(count);
+    if (details_are_short_) detail_operations_ += cost * static_cast<double>(count);
+  }
+}
+
+std::vector<const Tally*> Estimator::tallies(Tally Sums::* which) const {
+  std::vector<const Tally*> list;
+  list.reserve(sums_.size());
+  for (const Sums& sums : sums_) list.push_back(&(sums.*which));
+  return list;
+}
+
+Estimator::Standing Estimator::assess() const {
+  const auto windows = static_cast<double>(strata_[0]->setup().windows);
+  const Jackknifed found =
+      jackknife(tallies(&Sums::basic), Measurement::basic_count, [&](const ComplexVector& means) {
+        const Complex half = windows * std::log(1.0 + means[Measurement::half_ratio] / windows);
+        const Complex quarter = windows * std::log(1.0 + means[Measurement::quarter_ratio] / windows);
+        return ComplexVector{{means[0], -half, half - quarter}};
+      });
+  const System& system = study_.system;
+  Standing standing{.variances = found.variances.row(0)};
+  const double earlier_noise = std::isfinite(found.error(2)) ? found.error(2) / std::sqrt(windows) : HUGE_VAL;
+  standing.slicing = slicing_error({found.values[1], found.error(1), found.values[2], earlier_noise,
+                                    system.traits().is_smooth && !system.has_walls()});
+  standing.logarithm = found.values[0] + standing.slicing.correction;
+  // Fluctuations are held in single precision, and V is rounded in double.
+  const Guide& guide = *strata_[0]->setup().guide;
+  const double rounding =
+      1e-7 * (static_cast<double>(system.dimensions()) + question_.beta * guide.quickness.sum()) +
+      1e-15 * std::abs(standing.logarithm);
+  standing.systematic = std::hypot(standing.slicing.error, rounding);
+  const double room =
+      square(question_.tolerance) - square(std::min(standing.systematic, 0.8 * question_.tolerance));
+  standing.wanted = std::min(std::sqrt(room), loosest_statistical_error);
+  return standing;
+}
+
+std::optional<Index> Estimator::finer_slices(const Standing& standing) const {
+  const double allowed = slicing_share * question_.tolerance;
+  const bool is_lost = !std::isfinite(standing.slicing.error) && std::isfinite(standing.statistical());
+  // Once the paths suffice for the rest, noise in the slicing error is cheaper to lower by more slices.
+  const bool holds_up = standing.systematic > 0.8 * question_.tolerance &&
+                        standing.statistical() < 0.3 * question_.tolerance &&
+                        standing.slicing.error > allowed && sums_[0].basic.tiles() > 4 * min_tiles;
+  if (study_.options.slices || !(standing.slicing.certain_error > allowed || is_lost || holds_up))
+    return std::nullopt;
+  const double factor =
+      is_lost ? 4.0 : std::pow(standing.slicing.error / (0.65 * allowed), 1.0 / standing.slicing.order);
+  const Index slices = multiple_of_four(static_cast<double>(slices_) * std::clamp(factor, 1.15, 3.0));
+  const bool is_affordable =
+      study_.options.max_seconds || tile_operations(0) * factor * min_tiles < max_operations;
+  if (slices * study_.system.dimensions() > max_table_entries || !is_affordable) return std::nullopt;
+  return slices;
+}
+
+double Estimator::tail_count() const {
+  const Vector weights = shares();
+  double variance = 0.0;
+  double scatter = 1e-300;
+  for (std::size_t s = 0; s < sums_.size(); ++s) {
+    const WeightedSums& total = sums_[s].basic.total();
+    const double factor = total.moduli > 0.0 ? square(weights[static_cast<Index>(s)] / total.moduli) : 0.0;
+    variance += factor * total.squares;
+    scatter += square(factor) * total.fourths;
+  }
+  return square(variance) / scatter;
+}
+
+/// By what factor the paths with details should grow for the energy and heat capacity to keep up with ln Z.
+double Estimator::details_shortfall() const {
+  if (detail_operations_ > spare_operations) return 0.0;
+  if (!question_.wants_energy)
+    return question_.wants_positions ? 65536.0 / sums_[0].details.total().paths : 0.0;
+  const auto [energy, heat_capacity] = measurement_.energy_errors(tallies(&Sums::details));
+  const double allowance = question_.tolerance * static_cast<double>(study_.system.dimensions());
+  return square(std::max(energy / (6.0 * allowance), heat_capacity / (24.0 * allowance)));
+}
+
+std::vector<double> Estimator::tiles_needed(const Standing& standing) const {
+  // Neyman's allocation: tiles in proportion to a stratum's scatter over the root of its cost.
+  std::vector<double> needed(strata_.size());
+  double total = 0.0;
+  for (std::size_t s = 0; s < needed.size(); ++s) {
+    const double scatter =
+        std::sqrt(standing.variances[static_cast<Index>(s)] * static_cast<double>(sums_[s].basic.tiles()));
+    needed[s] = scatter / std::sqrt(tile_operations(s));
+    total += scatter * std::sqrt(tile_operations(s));
+  }
+  for (double& tiles : needed) tiles *= total / square(standing.wanted);
+  return needed;
+}
+
+std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
+  ++attempt_;
+  sums_.assign(strata_.size(), {});
+  pools_.clear();
+  details_are_short_ = true;
+  detail_operations_ = 0.0;
+  for (std::size_t s = 0; s < strata_.size(); ++s) {
+    SamplerSetup setup = strata_[s]->setup();
+    setup.windows = strata_[0]->setup().windows;
+    pools_.emplace_back(setup, study_.executor.workers());
+    sample(s, is_rough ? std::max<std::size_t>(8, 2048 / setup.width)
+                       : std::max(min_tiles, min_paths / setup.width));
+  }
+  for (int extra_rounds = 0; !study_.executor.should_stop();) {
+    const Standing standing = assess();
+    if (getenv("PSDEBUG"))
+      fmt::print(stderr,
+                 "N {} tiles {} x {} seg {} win {} ln {:.5f} stat {:.5f} corr {:.5f} sys {:.5f} cert {:.5f} "
+                 "order {:.2f} tail {:.1f} ops {:.2g}\n",
+                 slices_, sums_[0].basic.tiles(), strata_[0]->setup().width, strata_[0]->setup().segments,
+                 strata_[0]->setup().windows, standing.logarithm.real(), standing.statistical(),
+                 standing.slicing.correction.real(), standing.systematic, standing.slicing.certain_error,
+                 standing.slicing.order, tail_count(), operations_);
+    if (const std::optional<Index> finer = finer_slices(standing)) return finer;
+    if (is_rough || !std::isfinite(standing.statistical())) break;
+    study_.executor.report("sampling", square(standing.wanted / standing.statistical()));
+
+    const std::vector<double> needed = tiles_needed(standing);
+    double remaining = 0.0;
+    for (std::size_t s = 0; s < needed.size(); ++s) {
+      remaining +=
+          std::max(needed[s] - static_cast<double>(sums_[s].basic.tiles()), 0.0) * tile_operations(s);
+    }
+    const bool is_hopeless = operations_ + remaining > max_operations && operations_ > 0.02 * max_operations;
+    if (is_hopeless && !study_.options.max_seconds) break;
+
+    const double shortfall = details_shortfall();
+    details_are_short_ = shortfall > 1.0;
+    double growth = details_are_short_ ? std::min(1.1 * shortfall, 2.0) : 1.0;
+    const bool is_met = standing.statistical() <= standing.wanted;
+    const bool is_noisy = standing.systematic > 0.8 * question_.tolerance &&
+                          std::hypot(standing.statistical(), standing.systematic) > question_.tolerance;
+    if (is_met && (tail_count() < min_tail_count || is_noisy) && extra_rounds++ < 5) growth = 2.0;
+    if (is_met && growth == 1.0) break;
+    for (std::size_t s = 0; s < needed.size(); ++s) {
+      const auto have = static_cast<double>(sums_[s].basic.tiles());
+      const double for_error =
+          is_met || needed[s] < have ? 0.0 : std::clamp(1.03 * needed[s], 1.05 * have, 3.0 * have);
+      const double for_limit = have + 40.0 * operations_per_wave / tile_operations(s);
+      sample(s, static_cast<std::size_t>(
+                    std::ceil(std::min(std::max(for_error, growth * have), for_limit) - have)));
+    }
+  }
+  return std::nullopt;
+}
+
+Result Estimator::run() {
+  choose_guides();
+  for (bool is_rough = true;;) {
+    const std::optional<Index> finer = sample_to_tolerance(is_rough);
+    if (study_.executor.should_stop() || (!finer && !is_rough)) return conclude();
+    is_rough = is_rough && finer && *finer > 2 * slices_;
+    slices_ = finer.value_or(slices_);
+    prepare(is_rough);
+  }
+}
+
+Lessons Estimator::lessons() const {
+  Lessons lessons;
+  for (const auto& stratum : strata_) lessons.push_back(stratum->proposal());
+  return lessons;
+}
+
+std::string Estimator::cause_of_miss(const Standing& standing) const {
+  const WeightedSums& total = sums_[0].basic.total();
+  const double phase = std::abs(total.sums[0]) / total.moduli;
+  if (phase < 0.05) {
+    return fmt::format(
+        "The average phase of the paths is only {:.1g}, a sign problem; use the grid, a shorter time or a "
+        "looser --tolerance.",
+        phase);
+  }
+  if (standing.slicing.error > standing.statistical()) {
+    return fmt::format("The slicing error with {} slices is above the tolerance; {}.", slices_,
+                       study_.options.slices ? "raise --slices or leave it out" : "loosen --tolerance");
+  }
+  if (standing.systematic > standing.statistical())
+    return "The tolerance is below the generator's rounding error; use the grid or loosen --tolerance.";
+  if (strata_[0]->variance() > 2.0) {
+    return "The generator does not cover the paths well enough, so their weights are very uneven; loosen "
+           "--tolerance or set --max-seconds.";
+  }
+  return "The tolerance needs more paths than a run draws by default; loosen --tolerance or allow more with "
+         "--max-seconds.";
+}
+
+void Estimator::add_diagnostics(const Standing& standing, Result& result) const {
+  const Vector weights = shares();
+  double paths = 0.0;
+  double inverse_effective = 0.0;
+  double undefined = 0.0;
+  Eigen::ArrayXd bounds(weights.size());
+  double bound_variance = 0.0;
+  bool neglects_a_well = false;
+  for (Index s = 0; s < weights.size(); ++s) {
+    const Sums& sums = sums_[s];
+    const WeightedSums& total = sums.basic.total();
+    const SamplerSetup& setup = strata_[s]->setup();
+    paths += total.paths;
+    undefined += weights[s] * sums.undefined_paths / total.paths;
+    inverse_effective += setup.segments > 1 || total.moduli == 0.0
+                             ? standing.variances[s] + square(weights[s]) / total.paths
+                             : square(weights[s] / total.moduli) * total.squares;
+    const double mean = sums.log_weights / total.paths;
+    bounds[s] = setup.segments > 1 ? -HUGE_VAL : mean + setup.lattice->log_constant;
+    if (std::isfinite(bounds[s]))
+      bound_variance += square(weights[s]) *
+                        std::max(sums.log_weight_squares / total.paths - square(mean), 0.0) / total.paths;
+    neglects_a_well = neglects_a_well || strata_[s]->neglects_a_well();
+  }
+  if (undefined > std::max(2e-3, 0.3 * std::min(question_.tolerance, 0.01))) {
+    throw InputError("The potential is undefined where paths go; bound the coordinates with --domain.");
+  }
+  result.paths = std::llround(paths);
+  result.slices = static_cast<int>(slices_);
+  result.effective_fraction = 1.0 / (inverse_effective * paths);
+  if (std::isfinite(bounds[0])) {
+    const double bound = bounds.maxCoeff() + std::log((bounds - bounds.maxCoeff()).exp().sum());
+    result.variational_bound = make_estimate(bound + standing.slicing.correction.real(), false,
+                                             std::sqrt(bound_variance), standing.systematic);
+  }
+  if (neglects_a_well)
+    result.warnings.emplace_back(
+        "The potential has wells that the generator does not cover, so the result may be too low.");
+  if (tail_count() < 0.4 * min_tail_count && standing.statistical() > 0.2 * question_.tolerance) {
+    result.warnings.emplace_back(
+        "A few paths carry most of the variance, so the error bar can't be trusted; try another --network.");
+  }
+}
+
+Result Estimator::conclude() const {
+  const Standing standing = assess();
+  Result result{.method = Method::generator};
+  const Estimate logarithm = make_logarithm(standing.logarithm, study_.system.traits().is_complex,
+                                            standing.statistical(), standing.systematic);
+  (question_.ends != nullptr ? result.log_kernel : result.log_z) = logarithm;
+  if (question_.wants_energy || question_.wants_positions) {
+    measurement_.add_details(tallies(&Sums::details),
+                             std::abs(standing.slicing.correction) + standing.slicing.error, result);
+  }
+  if (const auto& reason = study_.executor.stop_reason()) {
+    result.warnings.push_back(*reason);
+  } else if (!(logarithm.error() <= question_.tolerance) ||
+             standing.statistical() > 2.0 * loosest_statistical_error) {
+    result.warnings.push_back(cause_of_miss(standing));
+  }
+  add_diagnostics(standing, result);
+  if (!result.warnings.empty()) result.status = Status::unreliable;
+  return result;
+}
+
+}  // namespace pathsum

@@ -1,0 +1,113 @@
+#include "generator/guide.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "harmonic/oscillator.hpp"
+#include "potential/rays.hpp"
+
+namespace pathsum {
+namespace {
+
+constexpr std::size_t max_strata = 64;
+
+/// -ln of the share of closed paths that cross between two wells, by heat or by tunnelling.
+double crossing_exponent(const System& system, const Well& a, const Well& b, double beta) {
+  constexpr Index samples = 65;
+  const Vector line = b.at - a.at;
+  const Eigen::ArrayXd values =
+      system.values((line * Vector::LinSpaced(samples, 0.0, 1.0).transpose()).colwise() + a.at);
+  const double frequency = 2.0 * a.zero_point_energy() / static_cast<double>(line.size());
+  const Eigen::ArrayXd height = (values - std::max(a.energy, b.energy) - 0.5 * frequency).max(0.0);
+  const double action = (2.0 * height).sqrt().mean() * line.norm();
+  // A curved way round is lower than the straight one.
+  const double discount = line.size() == 1 ? 1.0 : 0.5;
+  return discount * std::min(beta * height.maxCoeff(), 2.0 * action - 2.0 * std::log1p(beta * frequency));
+}
+
+}  // namespace
+
+std::vector<std::vector<Index>> connected_groups(Index count,
+                                                 const std::function<bool(Index, Index)>& linked) {
+  std::vector<Index> unplaced(count);
+  std::iota(unplaced.begin(), unplaced.end(), 0);
+  std::vector<std::vector<Index>> groups;
+  while (!unplaced.empty()) {
+    std::vector<Index> group{unplaced.front()};
+    unplaced.erase(unplaced.begin());
+    for (std::size_t member = 0; member < group.size(); ++member) {
+      const auto joined =
+          std::ranges::stable_partition(unplaced, [&](Index other) { return !linked(group[member], other); });
+      group.insert(group.end(), joined.begin(), joined.end());
+      unplaced.erase(joined.begin(), joined.end());
+    }
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+void set_scales(Guide& guide, const System& system, const Matrix& anchors, double beta) {
+  const Reference& reference = guide.reference;
+  const Matrix squared_modes = reference.to_local(reference.modes).cwiseAbs2();
+  guide.quickness = (squared_modes * reference.frequencies.cwiseAbs2()).cwiseSqrt();
+  if (guide.is_broad) {
+    const Well& well = guide.wells.front();
+    const Matrix local =
+        reference.to_local(reference.to_local(system.hessian(well.at, well.widths)).transpose());
+    const double from_widths = 0.5 / well.widths.cwiseAbs2().maxCoeff();
+    guide.quickness = local.diagonal().cwiseMax(0.25 * square(from_widths)).cwiseSqrt();
+  }
+  const bool is_closed = !guide.wells.empty();
+  const Vector within = guide.quickness.unaryExpr([&](double w) {
+    return is_closed ? oscillator::thermal_variance(w, beta) : oscillator::pinned_variance(w, beta);
+  });
+  guide.quickness = guide.quickness.cwiseMax(1.0 / beta);
+  const Matrix positions = reference.to_local(anchors.colwise() - reference.centre);
+  guide.focus = is_closed ? Vector::Zero(positions.rows()) : positions.rowwise().mean().eval();
+  guide.spread = within;
+  if (guide.is_broad || !is_closed)
+    guide.spread += (positions.colwise() - guide.focus).cwiseAbs2().rowwise().mean();
+  guide.spread = guide.spread.cwiseSqrt();
+}
+
+Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta) {
+  Matrix positions(system.dimensions(), std::ssize(wells));
+  for (Index w = 0; w < positions.cols(); ++w) positions.col(w) = wells[w].at;
+  Guide guide{.wells = wells, .is_broad = wells.size() > 1};
+  const Vector centre = 0.5 * (positions.rowwise().minCoeff() + positions.rowwise().maxCoeff());
+  const Vector widths = natural_widths(system, wells[0].at, beta);
+  const Matrix offsets = positions.colwise() - centre;
+  const Vector covering = (widths.cwiseAbs2() + offsets.cwiseAbs2().rowwise().mean() / 3.0).cwiseSqrt();
+  guide.reference = fit_reference(system, {centre, covering, beta, true, !guide.is_broad});
+  // The fit may have shrunk into a well at the centre.
+  const Vector needed = (guide.reference.modes.transpose() * offsets).cwiseAbs2().rowwise().mean() / 3.0;
+  for (Index m = 0; m < needed.size(); ++m) {
+    double& frequency = guide.reference.frequencies[m];
+    if (needed[m] > oscillator::thermal_variance(frequency, beta))
+      frequency = oscillator::frequency_for_variance(needed[m], beta);
+  }
+  set_scales(guide, system, positions, beta);
+  return guide;
+}
+
+Strata closed_strata(const System& system, const Landscape& landscape, double beta, double tolerance) {
+  const std::vector<Well> wells = landscape.relevant_wells(beta);
+  const double isolated = 5.0 - std::log(std::min(tolerance, 0.01));
+  const bool are_countable = wells.size() <= max_strata && !landscape.has_uncounted_wells(beta);
+  const auto groups = connected_groups(std::ssize(wells), [&](Index i, Index j) {
+    return !are_countable || crossing_exponent(system, wells[i], wells[j], beta) < isolated;
+  });
+  Strata strata{.landmarks = Matrix(system.dimensions(), std::ssize(wells))};
+  for (const std::vector<Index>& group : groups) {
+    std::vector<Well> members;
+    for (const Index w : group) {
+      members.push_back(wells[w]);
+      strata.landmarks.col(std::ssize(strata.owners)) = wells[w].at;
+      strata.owners.push_back(strata.guides.size());
+    }
+    strata.guides.push_back({guide_over_wells(system, members, beta)});
+  }
+  return strata;
+}
+
+}  // namespace pathsum

@@ -1,0 +1,181 @@
+#include "generator/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pathsum {
+namespace {
+
+constexpr double largest_change = 50.0;
+
+}  // namespace
+
+Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width,
+               Index windows)
+    : system_(system),
+      guide_(guide),
+      lattice_(lattice),
+      dimensions_(system.dimensions()),
+      width_(width),
+      planes_(system.traits().planes()),
+      windows_(windows),
+      has_walls_(system.has_walls()),
+      variants_{{{link_action, 1.0}, {colder_action, 1.0 + stretch}, {warmer_action, 1.0 - stretch}}},
+      x_(dimensions_, width),
+      values_(planes_, width),
+      gradients_(planes_ * dimensions_, width),
+      terms_(planes_ * action::term_count, width),
+      entries_(planes_ * entry_count, width),
+      excess_gradient_(dimensions_, width) {
+  // Stretching a path with beta makes its kinetic action constant, which gives the virial estimator.
+  // Across a kink or a wall that is not differentiable, and the path is held still instead.
+  const bool stretches = system.traits().is_smooth && !has_walls_;
+  const auto slices = static_cast<double>(lattice.slices);
+  for (Variant& variant : variants_) {
+    variant.path_factor = stretches ? std::sqrt(variant.beta_factor) : 1.0;
+    variant.spring.resize(system.dimensions());
+    variant.trap.resize(system.dimensions());
+    for (Index m = 0; m < system.dimensions(); ++m) {
+      const oscillator::Link link(guide.reference.frequencies[m], variant.beta_factor * lattice.step());
+      variant.spring[m] = 0.5 * link.spring * square(variant.path_factor);
+      variant.trap[m] = link.trap;
+      variant.constant -= slices * link.log_norm + (slices - 1.0) * std::log(variant.path_factor);
+    }
+  }
+}
+
+void Ledger::begin(bool measures_energy) {
+  measures_energy_ = measures_energy;
+  window_ = 1;
+  entries_.fill(0.0);
+}
+
+void Ledger::weigh(Index k, const Slice& now, const Slice& first, double path_factor) {
+  const Index column = lattice_.column(k);
+  const action::Stretched offset{now.offset.view(), first.offset.view(), path_factor};
+  action::place({offset, lattice_.mean_path.col(column).data(), system_.length.data(), system_.low.data(),
+                 system_.high.data(), x_.view(), dimensions_, width_});
+  PotentialBatch batch{.x = x_.view(), .points = width_};
+  for (std::size_t plane = 0; plane < planes_; ++plane) {
+    batch.value[plane] = values_[plane];
+    batch.gradient[plane] = gradients_.view().from_row(plane * dimensions_);
+  }
+  system_.potential->evaluate(batch);
+  const bool is_main = path_factor == 1.0;
+  action::weigh({.batch = batch,
+                 .offset = offset,
+                 .pull = {now.pull.view(), first.pull.view(), path_factor},
+                 .length = system_.length.data(),
+                 .mean_pull = lattice_.mean_pull.col(column).data(),
+                 .tilt = lattice_.tilt.col(column).data(),
+                 .mean_energy = lattice_.mean_energy[column],
+                 .least_energy = guide_.reference.energy,
+                 .terms = terms_.view(),
+                 .excess_gradient = is_main ? excess_gradient_.view() : Rows<float>{},
+                 .undefined = is_main ? entries_[undefined] : nullptr,
+                 .rows = dimensions_});
+}
+
+void Ledger::post(const double* coefficients, std::size_t count, Entry first) {
+  const std::size_t used = count == 1 ? action::excess_slope + 1 : action::term_count;
+  for (std::size_t plane = 0; plane < planes_; ++plane) {
+    multiply(DenseProduct<double>{{coefficients, count, used},
+                                  terms_.view().from_row(plane * action::term_count),
+                                  entries_.view().from_row(plane * entry_count + first),
+                                  width_,
+                                  nullptr,
+                                  true});
+  }
+}
+
+void Ledger::post_main(Index k, double share) {
+  const auto& [fine, half, quarter] = lattice_.rules;
+  const double weight = share * fine.weights[k];
+  const double slope_weight = share * fine.gradient_weights[k];
+  // The mean of V is the derivative of the action with respect to a factor on V.
+  const std::array<double, std::size_t{4} * action::term_count> coefficients{
+      weight,
+      slope_weight,
+      0.0,
+      0.0,
+      share,
+      weight - share * half.weights[k],
+      slope_weight - share * half.gradient_weights[k],
+      0.0,
+      0.0,
+      0.0,
+      weight - share * quarter.weights[k],
+      slope_weight - share * quarter.gradient_weights[k],
+      0.0,
+      0.0,
+      0.0,
+      0.0,
+      0.0,
+      weight / lattice_.beta,
+      2.0 * slope_weight / lattice_.beta,
+      0.0};
+  post(coefficients.data(), measures_energy_ ? 4 : 3, action);
+}
+
+void Ledger::close_window() {
+  for (const auto& [change, ratio] :
+       {std::pair{half_change, half_ratio}, std::pair{quarter_change, quarter_ratio}}) {
+    double* real = entries_[change];
+    for (std::size_t c = 0; c < width_; ++c) real[c] = std::min(real[c], largest_change);
+    action::exponentiate(real, planes_ == 2 ? entries_[entry_count + change] : nullptr, width_);
+    for (std::size_t plane = 0; plane < planes_; ++plane) {
+      double* from = entries_[plane * entry_count + change];
+      double* to = entries_[plane * entry_count + ratio];
+      for (std::size_t c = 0; c < width_; ++c)
+        to[c] += std::exchange(from[c], 0.0) - (plane == 0 ? 1.0 : 0.0);
+    }
+  }
+  ++window_;
+}
+
+void Ledger::add_walls(Index k, const Slice& now, const Slice& previous, double beta_factor, Entry entry) {
+  action::add_walls(
+      {now.offset.view(), previous.offset.view(), lattice_.mean_path.col(lattice_.column(k)).data(),
+       lattice_.mean_path.col(lattice_.column(k - 1)).data(), system_.low.data(), system_.high.data(),
+       beta_factor * lattice_.step(), entries_[entry], dimensions_, width_});
+}
+
+void Ledger::add_variant(const Variant& variant, Index k, const Slice& now, const Slice& previous,
+                         const Slice& first) {
+  if (variant.entry != link_action) {
+    if (variant.path_factor != 1.0) weigh(k, now, first, variant.path_factor);
+    const std::array coefficients{variant.beta_factor * lattice_.rules[0].weights[k],
+                                  std::pow(variant.beta_factor, 3) * lattice_.rules[0].gradient_weights[k]};
+    post(coefficients.data(), 1, variant.entry);
+  }
+  if (k == 0) return;
+  action::add_links({{now.modes.view(), first.modes.view(), variant.path_factor},
+                     previous.modes.view(),
+                     variant.spring.data(),
+                     variant.trap.data(),
+                     entries_[variant.entry],
+                     dimensions_,
+                     width_});
+  if (has_walls_) add_walls(k, now, previous, variant.beta_factor, variant.entry);
+}
+
+void Ledger::add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first) {
+  weigh(k, now, first, 1.0);
+  const bool ends_window = k == 4 * (window_ * (lattice_.slices / 4) / windows_);
+  const bool is_shared = ends_window && k < lattice_.slices;
+  post_main(k, is_shared ? 0.5 : 1.0);
+  if (ends_window) close_window();
+  if (is_shared) post_main(k, 0.5);
+  if (has_walls_ && k > 0) add_walls(k, now, previous, 1.0, walls);
+  if (!measures_energy_) return;
+  for (const Variant& variant : variants_) add_variant(variant, k, now, previous, first);
+}
+
+std::array<Complex, 2> Ledger::beta_derivatives(std::size_t path) const {
+  const Complex middle = entry(action, path) + entry(link_action, path) + variants_[0].constant;
+  const Complex colder = entry(colder_action, path) + variants_[1].constant - middle;
+  const Complex warmer = entry(warmer_action, path) + variants_[2].constant - middle;
+  return {(warmer - colder) / (2.0 * stretch), -(colder + warmer) / square(stretch)};
+}
+
+}  // namespace pathsum

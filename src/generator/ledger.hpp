@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "generator/action_kernels.hpp"
+#include "generator/lattice.hpp"
+
+namespace pathsum {
+
+/// The current slice of a tile of paths, as fluctuations about the mean path.
+struct Slice {
+  Buffer<float> modes;
+  Buffer<float> offset;
+  Buffer<float> pull;
+
+  Slice(std::size_t dimensions, std::size_t width)
+      : modes(dimensions, width), offset(dimensions, width), pull(dimensions, width) {}
+};
+
+/// Keeps each path's running sums over the slices: its action, and what the estimators need.
+class Ledger {
+ public:
+  /// One row each, real part; the imaginary parts follow.
+  enum Entry : std::uint8_t {
+    action,
+    half_change,     // the action less that on every second slice, within the current window
+    quarter_change,  // the same for every fourth
+    mean_potential,
+    half_ratio,  // the sum over windows of exp(half_change) - 1
+    quarter_ratio,
+    colder_action,  // with beta larger by the factor 1 + stretch
+    warmer_action,
+    link_action,  // what `action` lacks to be compared with those two
+    walls,
+    undefined,
+    entry_count,
+  };
+
+  /// Differences in beta over this fraction give the energy and the heat capacity.
+  static constexpr double stretch = 0.01;
+
+  Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width, Index windows);
+
+  void begin(bool measures_energy);
+  void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
+
+  Buffer<double>& entries() { return entries_; }
+  [[nodiscard]] const Buffer<double>& entries() const { return entries_; }
+  [[nodiscard]] Complex entry(Entry which, std::size_t path) const {
+    return {entries_[which][path], planes_ == 2 ? entries_[entry_count + which][path] : 0.0};
+  }
+  /// The first and second derivative of a closed path's log weight in ln of beta's factor, at 1.
+  [[nodiscard]] std::array<Complex, 2> beta_derivatives(std::size_t path) const;
+
+  /// Of V less the reference, on the last slice added.
+  Buffer<float>& excess_gradient() { return excess_gradient_; }
+
+ private:
+  /// The paths at one of the three temperatures.
+  struct Variant {
+    Entry entry = link_action;
+    double beta_factor = 1.0;
+    double path_factor = 1.0;
+    Vector spring;
+    Vector trap;
+    double constant = 0.0;
+  };
+
+  void weigh(Index k, const Slice& now, const Slice& first, double path_factor);
+  /// Adds coefficients * terms to `count` entries from `first` on.
+  void post(const double* coefficients, std::size_t count, Entry first);
+  void post_main(Index k, double share);
+  void close_window();
+  void add_variant(const Variant& variant, Index k, const Slice& now, const Slice& previous,
+                   const Slice& first);
+  void add_walls(Index k, const Slice& now, const Slice& previous, double beta_factor, Entry entry);
+
+  const System& system_;
+  const Guide& guide_;
+  const Lattice& lattice_;
+  std::size_t dimensions_;
+  std::size_t width_;
+  std::size_t planes_;
+  Index windows_;
+  Index window_ = 0;
+  bool has_walls_;
+  bool measures_energy_ = false;
+  std::array<Variant, 3> variants_;
+  Buffer<double> x_;
+  Buffer<double> values_;
+  Buffer<double> gradients_;
+  Buffer<double> terms_;
+  Buffer<double> entries_;
+  Buffer<float> excess_gradient_;
+};
+
+}  // namespace pathsum

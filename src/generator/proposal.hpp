@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "generator/start_density.hpp"
+#include "nn/network.hpp"
+
+namespace pathsum {
+
+struct ProposalShape {
+  Architecture network;
+  /// One small network serves every coordinate in turn; otherwise one network sees them all.
+  bool is_shared = true;
+  /// 1 is a skewed Gaussian; more make each step a Gaussian mixture.
+  std::size_t components = 1;
+
+  [[nodiscard]] std::size_t outputs_per_coordinate() const { return 3 * components; }
+};
+
+/// `kind` is not gaussian. Automatic gives the shared network.
+ProposalShape proposal_shape(NetworkKind kind, const Options& options, std::size_t dimensions);
+
+/// What is learned on top of a guide's harmonic bridge, in one array of parameters.
+struct Proposal {
+  /// `start_beta` is set for closed paths.
+  Proposal(const ProposalShape& shape, const Guide& guide, std::optional<double> start_beta,
+           const RandomKey& key);
+
+  /// A run of parameters that has the same meaning for each coordinate.
+  struct PerCoordinate {
+    std::size_t offset = 0;
+    std::size_t each = 0;
+  };
+
+  /// A recurrent state is not carried through resampling.
+  [[nodiscard]] bool can_resample() const { return true; }
+  [[nodiscard]] double operations_per_step(std::size_t dimensions) const;
+
+  ProposalShape shape;
+  /// Predicts the log weight that a path will yet gain, which lets long paths be cut and resampled.
+  Architecture lookahead;
+  std::optional<StartDensity> start;
+
+  // The step network comes first.
+  std::size_t lookahead_offset = 0;
+  PerCoordinate skip;
+  PerCoordinate start_parameters;
+  std::vector<float> parameters;
+};
+
+}  // namespace pathsum

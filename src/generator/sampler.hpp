@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "generator/ledger.hpp"
+#include "generator/stepper.hpp"
+
+namespace pathsum {
+
+/// What defines the law of a tile of paths.
+struct SamplerSetup {
+  const System* system = nullptr;
+  const Guide* guide = nullptr;
+  const Lattice* lattice = nullptr;
+  const Proposal* proposal = nullptr;  ///< Null for the harmonic bridge alone.
+  const Strata* strata = nullptr;      ///< With `stratum`, which paths are this sampler's to count.
+  std::size_t stratum = 0;
+  std::size_t width = column_block;
+  /// A long path is cut into segments: training takes each as a sample, and sampling resamples between.
+  Index segments = 1;
+  Index windows = 1;  ///< For the slicing error.
+};
+
+/// For each segment, each path's log weight and the derivatives of its log density.
+struct TrainingRecord {
+  Buffer<double> log_weights;
+  Buffer<float> derivatives;  ///< [segment][parameter][path]
+};
+
+struct TileRequest {
+  RandomKey key;
+  bool measures_energy = false;
+  TrainingRecord* record = nullptr;
+  /// For Boundary::given: one column per path.
+  const Matrix* starts = nullptr;
+  const Matrix* ends = nullptr;
+  /// Is shown every slice, as offsets from the mean path. Paths are then never resampled.
+  std::function<void(Index, const Buffer<float>&)> on_slice;
+};
+
+/// Draws one tile of weighted paths at a time, slice by slice. One thread owns it.
+class Sampler {
+ public:
+  explicit Sampler(const SamplerSetup& setup);
+
+  void run(const TileRequest& request);
+
+  [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  /// Less the lattice's log_constant; minus infinity for a path with no weight.
+  [[nodiscard]] const double* log_weights() const { return weights_[total]; }
+  /// Positions on a few slices, corrected to fourth order, as offsets from the mean path.
+  [[nodiscard]] const std::vector<Buffer<float>>& snapshots() const { return snapshots_; }
+
+  /// Arithmetic per path, by which work is budgeted.
+  static double operations(const SamplerSetup& setup);
+
+ private:
+  enum WeightRow : std::uint8_t { proposal_part, total, prediction, last_cut, weight_rows };
+
+  void start(const TileRequest& request);
+  void advance(Index k, const TileRequest& request);
+  void complete_slice(Index k, const TileRequest& request);
+  void predict_next(Index k);
+  void absorb_log_ratio();
+  void update_totals();
+  void cut(Index k, const TileRequest& request);
+  void resample(const RandomKey& key);
+  void reject_foreign_paths();
+  [[nodiscard]] GradientSink<float> sink(const TileRequest& request, Index segment) const;
+
+  SamplerSetup setup_;
+  std::size_t dimensions_;
+  std::optional<Stepper> stepper_;
+  Ledger ledger_;
+  Slice now_;
+  Slice previous_;
+  Slice first_;
+  Buffer<float> end_modes_;
+  Buffer<float> predicted_;
+  Buffer<float> noise_;
+  Buffer<float> mode_noise_;
+  Buffer<float> log_ratio_;
+  Buffer<double> weights_;
+  std::vector<Index> snapshot_slices_;
+  std::vector<Buffer<float>> snapshots_;
+  Eigen::VectorXf snapshot_shift_;
+  Index segment_ = 0;
+};
+
+}  // namespace pathsum

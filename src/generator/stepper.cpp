@@ -1,0 +1,112 @@
+#include "generator/stepper.hpp"
+
+namespace pathsum {
+
+Stepper::Stepper(const Guide& guide, const Lattice& lattice, const Proposal& proposal, std::size_t width)
+    : guide_(guide),
+      lattice_(lattice),
+      proposal_(proposal),
+      dimensions_(guide.spread.size()),
+      width_(width),
+      network_(make_network<float>(proposal.shape.network)),
+      lookahead_(make_network<float>(proposal.lookahead)),
+      scales_(dimensions_),
+      features_(draw::feature_count, dimensions_ * width),
+      outputs_(proposal.shape.outputs_per_coordinate(), dimensions_ * width) {
+  for (Buffer<float>* rows : {&here_, &predicted_, &gradient_, &end_, &field_of_end_, &scratch_})
+    rows->reshape(dimensions_, width);
+  const double typical = guide.quickness.array().log().mean();
+  for (Index i = 0; i < guide.spread.size(); ++i) {
+    const double frequency = guide.quickness[i];
+    const double within =
+        std::min(guide.spread[i], std::sqrt(oscillator::thermal_variance(frequency, lattice.beta)));
+    scales_[i] = {
+        .end_position = static_cast<float>(lattice.local_mean_path(i, lattice.column(lattice.slices))),
+        .per_position = static_cast<float>(1.0 / guide.spread[i]),
+        .per_force = static_cast<float>(1.0 / (square(frequency) * within)),
+        .context = static_cast<float>(std::log(frequency) - typical),
+        .gain = static_cast<float>(std::sqrt(std::min(frequency * lattice.step(), 1.5)))};
+  }
+}
+
+void Stepper::set_scales(Index next) {
+  const auto steps_left = static_cast<float>(lattice_.slices - next);
+  const auto step = static_cast<float>(lattice_.step());
+  const float last_steps = 1.0F / steps_left;
+  for (Index i = 0; i < std::ssize(scales_); ++i) {
+    draw::Scales& scales = scales_[i];
+    const float turn = static_cast<float>(guide_.quickness[i]) * step;
+    const float left = turn * steps_left;
+    const float decay = 1.0F / (1.0F + left / 3.0F);
+    scales.mean_position = static_cast<float>(lattice_.local_mean_path(i, lattice_.column(next)));
+    scales.per_advance = scales.per_position / (0.5F * turn + last_steps);
+    scales.last_steps = last_steps;
+    scales.nearness = 2.0F * decay * decay * decay;
+    scales.long_nearness = 2.0F / (1.0F + left / 4.0F);
+    if (lattice_.boundary == Boundary::pinned && guide_.route.size() > 0) {
+      scales.context = 2.0F - 4.0F * steps_left / static_cast<float>(lattice_.slices);
+    }
+  }
+}
+
+void Stepper::set_end(const Buffer<float>& end_modes) {
+  lattice_.modes_to_local.apply(end_modes, end_);
+  lattice_.local_to_field.apply(end_, field_of_end_);
+}
+
+void Stepper::look(const View& view) {
+  set_scales(view.next);
+  const bool is_rotated = guide_.reference.local_axes.size() > 0;
+  lattice_.modes_to_local.apply(view.predicted_modes, predicted_);
+  if (is_rotated) {
+    lattice_.modes_to_local.apply(view.modes, here_);
+    lattice_.offset_to_local.apply(view.excess_gradient, gradient_);
+  }
+  draw::features({scales_.data(), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
+                  is_rotated ? gradient_.view() : view.excess_gradient.view(), end_.view(),
+                  field_of_end_.view(), features_.view(), dimensions_, width_});
+}
+
+void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio,
+                      GradientSink<float> sink) {
+  const float* parameters = proposal_.parameters.data();
+  const bool is_training = sink.data != nullptr;
+  const Rows<float> outputs{outputs_.data(), batch()};
+  network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
+  if (proposal_.shape.components == 1) {
+    draw::skewed_step({scales_.data(), parameters + proposal_.skip.offset, features_.view(), outputs_.view(),
+                       noise.view(), log_ratio, is_training ? sink.from(proposal_.skip.offset) : sink,
+                       dimensions_, width_});
+  } else {
+    fill_uniform(key.branch(0), scratch_.data(), scratch_.size());
+    for (std::size_t i = 0; i < dimensions_; ++i) {
+      draw::mixture_step({.outputs = outputs_.view().from_column(i * width_),
+                          .components = proposal_.shape.components,
+                          .mean_gain = scales_[i].gain,
+                          .width_gain = scales_[i].gain * scales_[i].gain,
+                          .uniform = scratch_[i],
+                          .noise = noise[i],
+                          .log_ratio = log_ratio,
+                          .wants_derivatives = is_training,
+                          .columns = width_});
+    }
+  }
+  if (is_training) network_->backward(parameters, outputs, sink);
+}
+
+void Stepper::predict(double* out) {
+  lookahead_->forward(proposal_.parameters.data() + proposal_.lookahead_offset, features_.view(),
+                      {scratch_.data(), scratch_.size()}, scratch_.size());
+  std::fill_n(out, width_, 0.0);
+  for (std::size_t i = 0; i < dimensions_; ++i) {
+    for (std::size_t c = 0; c < width_; ++c) out[c] += scratch_[i][c];
+  }
+}
+
+void Stepper::add_prediction_derivatives(float sign, GradientSink<float> sink) {
+  scratch_.fill(sign);
+  lookahead_->backward(proposal_.parameters.data() + proposal_.lookahead_offset,
+                       {scratch_.data(), scratch_.size()}, sink.from(proposal_.lookahead_offset));
+}
+
+}  // namespace pathsum

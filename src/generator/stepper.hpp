@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "generator/draw_kernels.hpp"
+#include "generator/lattice.hpp"
+#include "generator/proposal.hpp"
+
+namespace pathsum {
+
+/// The learned part of a step, for one tile: it turns the harmonic bridge's normal noise into the
+/// proposal's, along the local axes.
+class Stepper {
+ public:
+  Stepper(const Guide& guide, const Lattice& lattice, const Proposal& proposal, std::size_t width);
+
+  /// A tile's state on the way to slice `next`.
+  struct View {
+    Index next = 0;
+    const Buffer<float>& modes;
+    const Buffer<float>& offset;
+    const Buffer<float>& predicted_modes;
+    const Buffer<float>& excess_gradient;
+  };
+
+  void begin_path() { network_->begin_sequence(); }
+  void end_path(GradientSink<float> sink) { network_->end_sequence(proposal_.parameters.data(), sink); }
+  void set_end(const Buffer<float>& end_modes);
+  void look(const View& view);
+
+  /// Reshapes `noise` in place. With a sink it adds the derivatives of ln density.
+  void reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
+
+  /// The log weight that each path is expected to gain from the slice last looked at.
+  void predict(double* out);
+  /// Adds `sign` times the derivatives of that prediction.
+  void add_prediction_derivatives(float sign, GradientSink<float> sink);
+
+ private:
+  void set_scales(Index next);
+  [[nodiscard]] std::size_t batch() const {
+    return proposal_.shape.is_shared ? dimensions_ * width_ : width_;
+  }
+
+  const Guide& guide_;
+  const Lattice& lattice_;
+  const Proposal& proposal_;
+  std::size_t dimensions_;
+  std::size_t width_;
+  std::unique_ptr<Network<float>> network_;
+  std::unique_ptr<Network<float>> lookahead_;
+  std::vector<draw::Scales> scales_;
+  Buffer<float> here_;
+  Buffer<float> predicted_;
+  Buffer<float> gradient_;
+  Buffer<float> end_;
+  Buffer<float> field_of_end_;
+  Buffer<float> features_;
+  Buffer<float> outputs_;
+  Buffer<float> scratch_;
+};
+
+}  // namespace pathsum

@@ -1,0 +1,181 @@
+#include "generator/stratum.hpp"
+
+#include <algorithm>
+
+namespace pathsum {
+namespace {
+
+/// A closed path looks the same everywhere away from its ends, so a short one trains a long one.
+constexpr Index longest_training_path = 96;
+/// Above this variance of the log weight, resampling along the path pays.
+constexpr double resampling_variance = 1.2;
+constexpr double paths_that_training_costs = 1e5;
+constexpr std::size_t max_tile_entries = std::size_t{1} << 17;
+
+std::size_t plain_width(Index dimensions) { return dimensions <= 2 ? 256 : (dimensions <= 6 ? 128 : 64); }
+
+Index segment_length(Index slices, double variance) {
+  return static_cast<Index>(std::clamp(0.3 * static_cast<double>(slices) / variance, 4.0, 24.0));
+}
+
+}  // namespace
+
+Stratum::Stratum(const Study& study, const Question& question, const Strata& strata, std::size_t number,
+                 const Guide& guide)
+    : study_(study),
+      question_(question),
+      guide_(guide),
+      key_(question.key.branch(100 + number)),
+      setup_{.system = &study.system, .guide = &guide, .strata = &strata, .stratum = number} {}
+
+void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
+
+void Stratum::try_bridge_alone() {
+  constexpr std::size_t pilot_paths = 512;
+  const Index slices =
+      question_.ends != nullptr ? lattice_->slices : std::min(lattice_->slices, longest_training_path);
+  const double share = static_cast<double>(slices) / static_cast<double>(lattice_->slices);
+  std::optional<Lattice> shorter;
+  if (share < 1.0) shorter.emplace(study_.system, guide_, Boundary::closed, share * question_.beta, slices);
+  SamplerSetup setup = setup_;
+  setup.lattice = shorter ? &*shorter : &*lattice_;
+  SamplerPool pool(setup, study_.executor.workers());
+  Eigen::ArrayXd log_weights(pilot_paths);
+  study_.executor.for_each(pilot_paths / setup.width, [&](std::size_t tile, std::size_t worker) {
+    pool[worker].run({.key = key_.branch(0).at_tile(tile)});
+    std::copy_n(pool[worker].log_weights(), setup.width, log_weights.data() + tile * setup.width);
+  });
+  const double top = log_weights.maxCoeff();
+  log_weights = top == -HUGE_VAL ? Eigen::ArrayXd::LinSpaced(pilot_paths, -1e3, 0.0).eval()
+                                 : (log_weights - top).max(-1e3).eval();
+  variance_ = (log_weights - log_weights.mean()).square().mean() / share;
+  bound_ = (setup.lattice->log_constant + top + log_weights.mean()) / share;
+}
+
+void Stratum::create_proposal(NetworkKind kind) {
+  const auto start_beta = question_.ends == nullptr ? std::optional(question_.beta) : std::nullopt;
+  proposal_.emplace(proposal_shape(kind, study_.options, study_.system.dimensions()), guide_, start_beta,
+                    key_.branch(1));
+  if (inheritance_ != nullptr &&
+      inheritance_->start_parameters.offset == proposal_->start_parameters.offset) {
+    std::copy_n(inheritance_->parameters.begin(), proposal_->start_parameters.offset,
+                proposal_->parameters.begin());
+  }
+  setup_.proposal = &*proposal_;
+  training_ = {.operations = training_.operations};
+}
+
+void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoal& goal) {
+  SamplerSetup setup = setup_;
+  setup.lattice = &lattice;
+  setup.segments = segments;
+  setup.width = segments > 1 ? column_block : std::min<std::size_t>(setup.width, 128);
+  SamplerPool pool(setup, study_.executor.workers());
+  const TrainingSource source{
+      .draw = [&](const RandomKey& key, std::size_t worker,
+                  TrainingRecord& record) { pool[worker].run({.key = key, .record = &record}); },
+      .width = setup.width,
+      .segments = static_cast<std::size_t>(segments),
+      .operations_per_path = Sampler::operations(setup)};
+  train(*proposal_, source, goal, key_.branch(2), study_.executor, training_);
+  const double times_longer = question_.beta / lattice.beta;
+  variance_ = training_.variance * times_longer;
+  bound_ = (training_.bound + lattice.log_constant) * times_longer;
+}
+
+void Stratum::learn(double error, bool is_rough) {
+  const bool is_long = lattice_->slices > longest_training_path;
+  std::optional<Lattice> shorter;
+  if (is_long && question_.ends == nullptr) {
+    shorter.emplace(study_.system, guide_, Boundary::closed, longest_training_path * lattice_->step(),
+                    longest_training_path);
+  }
+  const Lattice& lattice = shorter ? *shorter : *lattice_;
+  const double times_longer = question_.beta / lattice.beta;
+  const TrainingGoal goal{.worth = Sampler::operations(setup_) * times_longer / square(error),
+                          .healthy_variance = guide_.is_broad ? 0.05 : 0.3,
+                          .enough_variance = is_rough ? 0.7 : 0.0,
+                          .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
+                          .min_iterations = is_rough ? 1 : 2};
+  const bool was_cut = setup_.segments > 1;
+  if (!was_cut && lattice.slices <= 4 * longest_training_path) train_on(lattice, 1, goal);
+  if (variance_ < resampling_variance && !was_cut && lattice.slices <= 4 * longest_training_path) return;
+  if (!proposal_->can_resample()) return;
+  TrainingGoal with_cuts = goal;
+  with_cuts.min_iterations = was_cut ? 2 : 5;
+  const Index length = segment_length(lattice_->slices, variance_);
+  const Index segments = std::clamp<Index>(lattice.slices / length, 2, 64);
+  training_.samples = std::max<std::size_t>(training_.samples, 2048);
+  train_on(lattice, segments, with_cuts);
+  setup_.segments = 2;
+}
+
+void Stratum::plan_resampling() {
+  const bool can_resample = proposal_ ? setup_.segments > 1 : variance_ > resampling_variance;
+  if (!can_resample) return;
+  setup_.segments = std::max<Index>(2, lattice_->slices / segment_length(lattice_->slices, variance_));
+  // A population has to outnumber the variance that it absorbs.
+  const std::size_t widest = std::max<std::size_t>(256, max_tile_entries / study_.system.dimensions());
+  setup_.width =
+      round_up(static_cast<std::size_t>(std::clamp(16.0 * variance_, 256.0,
+                                                   static_cast<double>(std::min<std::size_t>(widest, 8192)))),
+               column_block);
+}
+
+void Stratum::prepare(Index slices, double error, bool is_rough) {
+  const System& system = study_.system;
+  if (!lattice_ || lattice_->slices != slices)
+    lattice_.emplace(system, guide_, question_.boundary(), question_.beta, slices, question_.ends);
+  setup_.lattice = &*lattice_;
+  setup_.width = plain_width(system.dimensions());
+  setup_.windows = 1;
+  const NetworkKind kind = study_.options.network;
+  if (!proposal_) {
+    setup_.segments = 1;
+    try_bridge_alone();
+    const double per_length =
+        variance_ * std::min(1.0, static_cast<double>(longest_training_path) / static_cast<double>(slices));
+    const double paths =
+        variance_ / square(error) * std::max(1.0, static_cast<double>(slices) / longest_training_path);
+    const bool pays = guide_.is_broad || per_length > 0.3 || paths > paths_that_training_costs;
+    if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(kind);
+  }
+  if (proposal_) learn(error, is_rough);
+  plan_resampling();
+  // The coarser actions are compared window by window, or the comparison's variance would grow
+  // exponentially with the time and the size.
+  const double turns = question_.beta * guide_.quickness.mean();
+  const double noise =
+      turns * static_cast<double>(system.dimensions()) * square(turns / static_cast<double>(slices)) / 40.0;
+  setup_.windows = static_cast<Index>(std::clamp(std::min(turns / 4.0, std::max(noise, turns / 24.0)), 1.0,
+                                                 std::max(1.0, static_cast<double>(slices) / 16.0)));
+}
+
+bool Stratum::neglects_a_well() const {
+  constexpr double tolerated_neglect = 7.0;
+  const std::vector<Well>& wells = guide_.wells;
+  if (question_.ends != nullptr || wells.size() < 2) return false;
+  if (!proposal_) return variance_ > 30.0;
+  Buffer<float> local(study_.system.dimensions(), round_up(wells.size(), column_block));
+  std::vector<float> surprise(local.columns());
+  std::vector<double> expected;
+  for (std::size_t w = 0; w < wells.size(); ++w) {
+    const Vector position = guide_.reference.to_local(wells[w].at - guide_.reference.centre);
+    for (Index i = 0; i < position.size(); ++i) local[i][w] = static_cast<float>(position[i]);
+    expected.push_back(question_.beta * (wells[w].level() - wells[0].level()));
+  }
+  proposal_->start->draw(proposal_->parameters.data() + proposal_->start_parameters.offset, nullptr, local,
+                         surprise.data());
+  // Harmonic estimates of the weights are crude, so only wells that should be alike are compared.
+  for (std::size_t a = 0; a < wells.size(); ++a) {
+    const double margin =
+        0.3 * question_.beta * std::abs(wells[a].zero_point_energy() - wells[0].zero_point_energy());
+    for (std::size_t b = 0; b < wells.size() && expected[a] < 8.0; ++b) {
+      if (expected[b] > expected[a] - 0.5 && surprise[a] - surprise[b] > tolerated_neglect + margin)
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace pathsum

@@ -1,0 +1,278 @@
+#include "generator/trainer.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "generator/least_squares.hpp"
+#include "nn/layer.hpp"
+
+namespace pathsum {
+namespace {
+
+constexpr std::size_t largest_block = 640;
+constexpr std::size_t split_block = 256;
+constexpr std::size_t max_jacobian_entries = 30'000'000;
+constexpr std::size_t max_samples = 32768;
+constexpr double outlier_limit = 5.0;
+
+using FloatMap = Eigen::Map<Eigen::ArrayXf>;
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// One batch's log weights and Jacobian. Samples are ordered by segment, then by path. Each run of
+/// per-coordinate parameters also gets rows for a change common to all coordinates.
+class Batch {
+ public:
+  Batch(const Proposal& proposal, const TrainingSource& source) : proposal_(proposal), source_(source) {
+    learned_ = source.segments > 1 ? proposal.skip.offset : proposal.lookahead_offset;
+    shared_ = learned_ + proposal.skip.each + proposal.start_parameters.each;
+    const std::size_t each = proposal.skip.each + proposal.start_parameters.each;
+    coordinates_ = each == 0 ? 0 : (proposal.parameters.size() - proposal.skip.offset) / each;
+    rows_ = shared_ + (coordinates_ > 1 ? coordinates_ * each : 0);
+  }
+
+  [[nodiscard]] std::size_t most_samples() const {
+    return std::clamp<std::size_t>(max_jacobian_entries / rows_, 256, max_samples);
+  }
+  [[nodiscard]] std::size_t samples() const { return paths_ * source_.segments; }
+  [[nodiscard]] double variance() const { return variance_; }
+  [[nodiscard]] double bound() const { return bound_; }
+  [[nodiscard]] double bound_error() const { return std::sqrt(variance_ / static_cast<double>(paths_)); }
+  [[nodiscard]] double operations() const {
+    const auto solving =
+        static_cast<double>(shared_ * (shared_ > largest_block ? split_block : shared_) + 40 * rows_);
+    return 3.0 * source_.operations_per_path * static_cast<double>(paths_) +
+           solving * static_cast<double>(samples());
+  }
+
+  void draw(std::size_t wanted, const RandomKey& key, Executor& executor) {
+    const std::size_t tiles = std::max<std::size_t>(2, wanted / (source_.width * source_.segments));
+    paths_ = tiles * source_.width;
+    jacobian_.reshape(rows_, padded(samples()));
+    log_weights_.resize(samples());
+    residuals_.resize(samples());
+    records_.resize(executor.workers());
+    executor.for_each(tiles, [&](std::size_t tile, std::size_t worker) {
+      source_.draw(key.at_tile(tile), worker, records_[worker]);
+      for (std::size_t s = 0; s < source_.segments; ++s)
+        store(records_[worker], s, s * paths_ + tile * source_.width);
+    });
+    const std::size_t group = source_.group == 0 ? paths_ : source_.group;
+    find_residuals(group);
+    executor.for_each((rows_ + 31) / 32, [&](std::size_t part, std::size_t) {
+      for (std::size_t row = 32 * part; row < std::min(rows_, 32 * (part + 1)); ++row)
+        centre(jacobian_[row], group);
+    });
+  }
+
+  /// Fits the shared parameters, and then each coordinate's own to what is left.
+  [[nodiscard]] Eigen::VectorXf step(double radius, Executor& executor) {
+    const auto n = static_cast<double>(samples());
+    const double ridge = 4.0 * variance_ / static_cast<double>(source_.segments) / n + 1e-12;
+    Vector solution(rows_);
+    const std::size_t blocks = shared_ > largest_block ? (shared_ + split_block - 1) / split_block : 1;
+    double freedom = 0.0;
+    // The output layer comes last in the parameters, and is fitted first.
+    for (std::size_t b = blocks; b-- > 0;) {
+      const std::size_t first = b * shared_ / blocks;
+      const std::size_t count = (b + 1) * shared_ / blocks - first;
+      const JacobianBlock block(jacobian_.view().from_row(first), count, samples(), &executor);
+      const JacobianBlock::Fit fit =
+          block.fit(residuals_.data(), ridge, radius / std::sqrt(static_cast<double>(blocks)));
+      block.subtract(fit.step, residuals_.data());
+      solution.segment(static_cast<Index>(first), fit.step.size()) = fit.step;
+      freedom += fit.freedom;
+    }
+    solution.head(shared_) *= n / (n + freedom);
+    if (coordinates_ > 1) {
+      fit_individually(shared_, proposal_.skip.each, ridge, radius, executor, solution);
+      fit_individually(shared_ + coordinates_ * proposal_.skip.each, proposal_.start_parameters.each, ridge,
+                       radius, executor, solution);
+    }
+
+    Vector change = Vector::Zero(std::ssize(proposal_.parameters));
+    change.head(learned_) = solution.head(learned_);
+    visit_per_coordinate([&](std::size_t parameter, std::size_t common, std::size_t own) {
+      change[static_cast<Index>(parameter)] =
+          solution[static_cast<Index>(common)] + (coordinates_ > 1 ? solution[static_cast<Index>(own)] : 0.0);
+    });
+    return change.cast<float>();
+  }
+
+ private:
+  /// Calls visit(parameter, its common row, its own row).
+  template <class Visit>
+  void visit_per_coordinate(Visit visit) const {
+    std::size_t common = learned_;
+    for (const Proposal::PerCoordinate& run : {proposal_.skip, proposal_.start_parameters}) {
+      for (std::size_t p = 0; p < coordinates_ * run.each; ++p) {
+        visit(run.offset + p, common + p % run.each, shared_ + run.offset + p - proposal_.skip.offset);
+      }
+      common += run.each;
+    }
+  }
+
+  void store(const TrainingRecord& record, std::size_t segment, std::size_t column) {
+    const auto width = static_cast<Index>(source_.width);
+    const Rows<const float> from = record.derivatives.view().from_row(segment * proposal_.parameters.size());
+    const Rows<float> to = jacobian_.view().from_column(column);
+    std::copy_n(record.log_weights[segment], width, &log_weights_[column]);
+    for (std::size_t p = 0; p < learned_; ++p) std::copy_n(from[p], width, to[p]);
+    for (std::size_t row = learned_; row < shared_; ++row) std::fill_n(to[row], width, 0.0F);
+    visit_per_coordinate([&](std::size_t parameter, std::size_t common, std::size_t own) {
+      FloatMap(to[common], width) += Eigen::Map<const Eigen::ArrayXf>(from[parameter], width);
+      if (coordinates_ > 1) std::copy_n(from[parameter], width, to[own]);
+    });
+  }
+
+  void centre(float* row, std::size_t group) const {
+    for (std::size_t first = 0; first < samples(); first += group) {
+      FloatMap part(row + first, static_cast<Index>(group));
+      part -= part.mean();
+    }
+  }
+
+  /// Log weights have a long lower tail, and a path through a wall has none at all: both are clipped.
+  void find_residuals(std::size_t group) {
+    std::vector<double> distances;
+    bound_ = 0.0;
+    for (std::size_t first = 0; first < samples(); first += group) {
+      const std::span<double> part(&log_weights_[first], group);
+      std::vector<double> alive;
+      std::ranges::copy_if(part, std::back_inserter(alive), [](double w) { return std::isfinite(w); });
+      const double middle = alive.empty() ? 0.0 : median(alive);
+      for (const double w : alive) distances.push_back(std::abs(w - middle));
+      for (double& w : part) w = std::isnan(w) ? 0.0 : w - middle;  // NaN: it had died in an earlier segment
+      bound_ += middle * static_cast<double>(group) / static_cast<double>(paths_);
+    }
+    const double limit = outlier_limit * 1.48 * (distances.empty() ? 0.0 : median(distances)) + 1.0;
+    for (std::size_t s = 0; s < samples(); ++s)
+      residuals_[s] = static_cast<float>(std::clamp(log_weights_[s], -limit, 2.0 * limit));
+    const FloatMap all(residuals_.data(), std::ssize(residuals_));
+    bound_ += all.cast<double>().sum() / static_cast<double>(paths_);
+    centre(residuals_.data(), group);
+    variance_ = all.cast<double>().square().sum() / static_cast<double>(paths_) * static_cast<double>(group) /
+                static_cast<double>(group - 1);
+  }
+
+  void fit_individually(std::size_t first, std::size_t each, double ridge, double radius, Executor& executor,
+                        Vector& solution) {
+    if (each == 0) return;
+    const auto fits = executor.map<JacobianBlock::Fit>(coordinates_, [&](std::size_t i, std::size_t) {
+      return JacobianBlock(jacobian_.view().from_row(first + i * each), each, samples(), nullptr)
+          .fit(residuals_.data(), 8.0 * ridge, 0.5 * radius);
+    });
+    // James and Stein's shrinkage: if the coordinates are alike, all that these fits see is noise.
+    const double left = FloatMap(residuals_.data(), std::ssize(residuals_)).square().mean();
+    double explained = 1e-300;
+    double freedom = 0.0;
+    for (const JacobianBlock::Fit& fit : fits) {
+      explained += fit.explained;
+      freedom += fit.freedom;
+    }
+    const double share = std::max(0.0, 1.0 - freedom * left / static_cast<double>(samples()) / explained) *
+                         std::min(1.0, left / explained);
+    for (std::size_t i = 0; i < coordinates_; ++i)
+      solution.segment(static_cast<Index>(first + i * each), static_cast<Index>(each)) = share * fits[i].step;
+  }
+
+  const Proposal& proposal_;
+  const TrainingSource& source_;
+  std::size_t learned_;  ///< Network parameters in play.
+  std::size_t shared_;
+  std::size_t coordinates_;
+  std::size_t rows_;
+  std::size_t paths_ = 0;
+  Buffer<float> jacobian_;
+  std::vector<double> log_weights_;
+  std::vector<float> residuals_;
+  std::vector<TrainingRecord> records_;
+  double variance_ = 0.0;
+  double bound_ = 0.0;
+};
+
+/// Judges from the variances so far whether to go on, and with how many samples.
+class Schedule {
+ public:
+  Schedule(const TrainingGoal& goal, std::size_t segments)
+      : goal_(goal), segments_(static_cast<double>(segments)) {}
+
+  bool goes_on(const Batch& batch, TrainingState& state) {
+    constexpr std::size_t span = 3;
+    recent_.push_back(state.variance);
+    if (++iterations_ < goal_.min_iterations) return true;
+    if (state.variance < goal_.enough_variance || state.operations > goal_.max_operations) return false;
+    const bool is_healthy = state.variance < goal_.healthy_variance;
+    if (is_healthy && cost(state.variance) < 4.0 * batch.operations()) return false;
+    if (recent_.size() <= span) return true;
+    const double earlier = recent_[recent_.size() - 1 - span];
+    if (state.variance < 0.85 * earlier)
+      return !is_healthy || cost(earlier) - cost(state.variance) > span * batch.operations();
+    // Stalled. What is left may be the noise of the steps, which more samples lower.
+    if (is_healthy && 0.15 * cost(state.variance) < 2.0 * span * batch.operations()) return false;
+    recent_ = {state.variance};
+    const bool was_useless = state.variance > 0.93 * at_last_stall_;
+    useless_stalls_ = was_useless ? useless_stalls_ + 1 : 0;
+    at_last_stall_ = std::min(at_last_stall_, state.variance);
+    state.samples = std::min(2 * state.samples, batch.most_samples());
+    return useless_stalls_ < (is_healthy ? 1 : 2);
+  }
+
+ private:
+  [[nodiscard]] double cost(double variance) const {
+    return goal_.worth * segments_ * std::expm1(std::min(variance / segments_, 30.0));
+  }
+
+  const TrainingGoal& goal_;
+  double segments_;
+  std::vector<double> recent_;
+  int iterations_ = 0;
+  int useless_stalls_ = 0;
+  double at_last_stall_ = HUGE_VAL;
+};
+
+}  // namespace
+
+void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal& goal, const RandomKey& key,
+           Executor& executor, TrainingState& state, const std::function<void()>& after_iteration) {
+  Batch batch(proposal, source);
+  Schedule schedule(goal, source.segments);
+  Eigen::Map<Eigen::VectorXf> parameters(proposal.parameters.data(), std::ssize(proposal.parameters));
+  Eigen::VectorXf last_step;
+  double last_error = 0.0;
+  int setbacks = 0;
+  for (int round = 0;; ++round) {
+    executor.report("training", 1.0 - std::pow(0.93, round));
+    batch.draw(std::min(state.samples, batch.most_samples()), key.branch(state.iterations++), executor);
+    state.operations += batch.operations();
+    const bool is_worse = !(batch.bound() > state.bound - 4.0 * last_error - 0.05 * state.variance) ||
+                          !std::isfinite(batch.variance());
+    if (getenv("PSDEBUG"))
+      fprintf(stderr, "it %d n %zu seg %zu bound %.4f var %.4f radius %.2f %s\n", state.iterations,
+              batch.samples(), source.segments, batch.bound(), batch.variance(), state.radius,
+              is_worse ? "worse" : "");
+    if (last_step.size() > 0 && is_worse && setbacks < 4) {
+      const float kept = ++setbacks < 4 ? 0.3F : 0.0F;
+      parameters -= (1.0F - kept) * last_step;
+      last_step *= kept;
+      state.radius = std::max(0.5 * state.radius, 0.02);
+      continue;
+    }
+    setbacks = 0;
+    state.variance = batch.variance();
+    state.bound = batch.bound();
+    state.history.push_back(state.variance);
+    last_error = batch.bound_error();
+    if (after_iteration) after_iteration();
+    if (!schedule.goes_on(batch, state) || executor.should_stop()) return;
+    last_step = batch.step(state.radius, executor);
+    parameters += last_step;
+    state.radius = std::min(1.15 * state.radius, 2.5);
+  }
+}
+
+}  // namespace pathsum

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "linalg/matrix.hpp"
+
+namespace pathsum {
+
+/// Eigenvalues in rising order (of the real part), with one eigenvector per column.
+template <class Scalar>
+struct Eigensystem {
+  Eigen::VectorX<Scalar> values;
+  Eigen::MatrixX<Scalar> vectors;
+};
+
+/// These read the lower triangle.
+Eigensystem<double> diagonalise(Matrix symmetric);
+Eigensystem<double> lowest_eigenpairs(Matrix symmetric, Index count);
+
+/// Eigenvectors have unit Hermitian norm.
+Eigensystem<Complex> diagonalise(ComplexMatrix general);
+
+/// The lower Cholesky factor, if the matrix is positive definite.
+std::optional<Matrix> cholesky(Matrix symmetric);
+Matrix cholesky_solve(const Matrix& factor, Matrix right_sides);
+
+/// Keeps OpenBLAS on one thread while alive, since its digits depend on its thread count.
+class SerialBlas {
+ public:
+  SerialBlas();
+  ~SerialBlas();
+  SerialBlas(const SerialBlas&) = delete;
+  SerialBlas& operator=(const SerialBlas&) = delete;
+
+ private:
+  int threads_;
+};
+
+}  // namespace pathsum

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "nn/activations.hpp"
+#include "nn/layer.hpp"
+#include "nn/network.hpp"
+
+namespace pathsum {
+
+template <class T>
+class Mlp final : public Network<T> {
+ public:
+  explicit Mlp(const Architecture& shape) : hidden_(shape.depth) {
+    for (std::size_t l = 0; l <= shape.depth; ++l) {
+      layers_.push_back({l == 0 ? 0 : layers_.back().end(), l == 0 ? shape.inputs : shape.width,
+                         l == shape.depth ? shape.outputs : shape.width});
+    }
+  }
+
+  [[nodiscard]] std::size_t parameter_count() const override { return layers_.back().end(); }
+
+  void initialise(std::span<T> parameters, const RandomKey& key, T output_gain) const override {
+    for (std::size_t l = 0; l < hidden_.size(); ++l) layers_[l].initialise(parameters, key, 1.5, 0.7);
+    layers_.back().initialise(parameters, key, output_gain, 0.0);
+  }
+
+  void forward(const T* parameters, Rows<const T> in, Rows<T> out, std::size_t columns) override {
+    in_ = in;
+    columns_ = columns;
+    for (std::size_t l = 0; l < hidden_.size(); ++l) {
+      hidden_[l].reshape(layers_[l].outputs, padded(columns));
+      layers_[l].template forward<T>(parameters, input_of(l), hidden_[l].view(), columns);
+      activate(ActivationPass<T>{Activation::ramp, hidden_[l].view(), layers_[l].outputs, columns});
+    }
+    layers_.back().template forward<T>(parameters, input_of(hidden_.size()), out, columns);
+  }
+
+  void backward(const T* parameters, Rows<const T> by_output, GradientSink<T> sink) override {
+    for (std::size_t l = hidden_.size(); l > 0; --l) {
+      Buffer<T>& by_input = derivatives_[l % 2];
+      by_input.reshape(layers_[l].inputs, padded(columns_));
+      layers_[l].template add_gradient<T>(input_of(l), by_output, columns_, sink);
+      layers_[l].template propagate_back<T>(parameters, by_output, by_input.view(), columns_);
+      activate(ActivationPass<T>{Activation::ramp, hidden_[l - 1].view(), layers_[l].inputs, columns_,
+                                 by_input.view()});
+      by_output = by_input.view();
+    }
+    layers_[0].template add_gradient<T>(in_, by_output, columns_, sink);
+  }
+
+ private:
+  [[nodiscard]] Rows<const T> input_of(std::size_t layer) const {
+    return layer == 0 ? in_ : hidden_[layer - 1].view();
+  }
+
+  std::vector<Layer> layers_;
+  std::vector<Buffer<T>> hidden_;
+  std::array<Buffer<T>, 2> derivatives_;
+  Rows<const T> in_;
+  std::size_t columns_ = 0;
+};
+
+}  // namespace pathsum

@@ -1,0 +1,273 @@
+#include "potential/survey.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "linalg/lapack.hpp"
+#include "potential/descent.hpp"
+#include "potential/rays.hpp"
+
+namespace pathsum {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr std::size_t max_wells = 600;
+constexpr std::size_t max_drains = 24;
+
+Matrix as_columns(const std::vector<Vector>& points, Index dimensions) {
+  Matrix columns(dimensions, std::ssize(points));
+  for (Index p = 0; p < columns.cols(); ++p) columns.col(p) = points[p];
+  return columns;
+}
+
+/// The indices of up to `count` of the lowest values that are not NaN.
+std::vector<Index> lowest(const Vector& values, std::size_t count) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](Index p) { return std::isnan(values[p]); });
+  count = std::min(count, order.size());
+  std::ranges::partial_sort(order, order.begin() + static_cast<Index>(count), {},
+                            [&](Index p) { return std::pair(values[p], p); });
+  order.resize(count);
+  return order;
+}
+
+class Surveyor {
+ public:
+  explicit Surveyor(const System& system)
+      : system_(system),
+        d_(system.dimensions()),
+        origin_(system.clamped(Vector::Zero(d_))),
+        unit_(system.length.cwiseInverse()),
+        descent_{.objective = [&system](const Matrix& points) { return system.slopes(points); },
+                 .max_iterations = 400,
+                 .horizon = 1e9 * std::max(unit_.maxCoeff(), 1.0)} {
+    if (system.has_walls())
+      descent_.project = [&system](const Matrix& points) { return system.clamped(points); };
+  }
+
+  Landscape run(const Matrix& hints) {
+    if (hints.size() > 0) explore(hints, origin_);
+    if (d_ == 1) {
+      explore(dips_along(origin_, {1e-5 * unit_[0], 1e7 * unit_[0], 768}), origin_);
+    } else {
+      explore(origin_ + 1e-3 * unit_.cwiseProduct(normal_matrix(next_key(), d_, 1)), origin_);
+      explore(scattered(origin_, unit_, {1e-2, 1e4}, 32), origin_);
+    }
+    // Look again at the scale of the wells, for as long as that turns up new ones.
+    for (int round = 0; round < (d_ == 1 ? 1 : 4) && !found_.wells.empty(); ++round) {
+      const std::size_t known = found_.wells.size();
+      const Well best = found_.wells.front();
+      const double width = best.widths.minCoeff();
+      if (d_ <= 3)
+        explore(dips_along(best.at, {0.5 * width, 300.0 * width + 2.0 * extent(), 1024 / d_ / d_}), best.at);
+      if (d_ > 1) explore(around_wells(known == 1 ? 32 : 160), best.at);
+      if (found_.wells.size() == known && (known == 1 || round > 0)) break;
+    }
+    if (!found_.wells.empty() || !found_.drains.empty()) return found_;
+    if (!found_.singularity) found_.undefined = found_.undefined.value_or(origin_);
+    return found_;
+  }
+
+ private:
+  RandomKey next_key() { return {.stream = 2, .tile = draws_++}; }
+
+  [[nodiscard]] double extent() const {
+    double farthest = 0.0;
+    for (const Well& well : found_.wells)
+      farthest = std::max(farthest, (well.at - found_.wells[0].at).norm());
+    return farthest;
+  }
+
+  /// The local minima of V along the axes through a point, and the ends where it is still not rising.
+  [[nodiscard]] Matrix dips_along(const Vector& centre, const RaySpan& span) const {
+    std::vector<Vector> dips{centre};
+    for (const Ray& ray : cast_rays(system_, centre, probing_directions(unit_, 0), span)) {
+      std::size_t taken = 0;
+      for (Index k = 1; k < ray.size() && taken < 96; ++k) {
+        const bool is_last = k + 1 == ray.size();
+        const bool falls = is_last ? ray.value[k] <= ray.value[k - 1] * (1 + 1e-9) + 1e-300
+                                   : ray.value[k] < ray.value[k - 1];
+        const bool begins = std::isnan(ray.value[k - 1]) && !std::isnan(ray.value[k]);
+        if ((falls || begins) && ray.value[k] < infinity &&
+            (is_last || begins || !(ray.value[k + 1] < ray.value[k]))) {
+          dips.push_back(ray.point(k));
+          ++taken;
+        }
+      }
+    }
+    return as_columns(dips, d_);
+  }
+
+  /// Starts at scales spread evenly in the logarithm: `count` as they come, and the lowest of many more.
+  Matrix scattered(const Vector& centre, const Vector& widths, std::pair<double, double> scales,
+                   Index count) {
+    const Index cloud = d_ <= 8 ? 32 * count : 2 * count;
+    const std::vector<float> fractions = uniforms(next_key(), cloud);
+    Matrix points = widths.asDiagonal() * normal_matrix(next_key(), d_, cloud);
+    for (Index p = 0; p < cloud; ++p) {
+      points.col(p) =
+          centre + scales.first * std::pow(scales.second / scales.first, fractions[p]) * points.col(p);
+    }
+    points = system_.clamped(points);
+    Vector values = system_.values(points);
+    for (Index p = 0; p < cloud && found_.wells.size() < 8; ++p) {
+      const auto is_near = [&](const Well& well) { return distance(points.col(p), well) < 3.0; };
+      if (std::ranges::any_of(found_.wells, is_near)) values[p] = infinity;
+    }
+    std::vector<Index> chosen = lowest(values, count / 4);
+    for (Index p = 0; p < count; ++p) chosen.push_back(p);
+    return points(Eigen::indexing::all, chosen);
+  }
+
+  Matrix around_wells(Index count) {
+    const std::vector<Well> wells = found_.relevant_wells(0.0);
+    Vector centre = Vector::Zero(d_);
+    for (const Well& well : wells) centre += well.at / static_cast<double>(wells.size());
+    Vector spread = wells[0].widths.cwiseAbs2();
+    for (const Well& well : wells)
+      spread += (well.at - centre).cwiseAbs2() / static_cast<double>(wells.size());
+    return scattered(centre, spread.cwiseSqrt(),
+                     {wells.size() == 1 ? 1.5 : 0.5, wells.size() == 1 ? 40.0 : 8.0}, count);
+  }
+
+  /// In widths of the well, along the coordinate where that is largest.
+  static double distance(const Vector& point, const Well& well) {
+    return (point - well.at).cwiseQuotient(well.widths).cwiseAbs().maxCoeff();
+  }
+
+  [[nodiscard]] Minima minimise(const Matrix& starts, const Vector& centre) const {
+    const Vector reach =
+        (0.02 * (starts.colwise() - centre).colwise().norm().transpose()).array() + 1e-6 * unit_.minCoeff();
+    return descend(descent_, starts, reach);
+  }
+
+  void explore(const Matrix& starts, const Vector& centre) {
+    const Minima minima = minimise(starts, centre);
+    for (const Index p : lowest(minima.values, starts.cols())) {
+      if (minima.values[p] < infinity) classify(minima.points.col(p), minima.values[p], starts.col(p));
+    }
+    std::ranges::stable_sort(found_.wells, {}, &Well::level);
+    std::ranges::stable_sort(found_.drains, {}, &Drain::threshold);
+  }
+
+  void classify(const Vector& point, double energy, const Vector& start) {
+    if (energy == -infinity) {
+      if (point.norm() < 1e-3 * descent_.horizon && is_pit(point)) {
+        found_.singularity = point;
+      } else if (found_.drains.size() < max_drains || found_.drains.front().threshold > -infinity) {
+        found_.drains.push_back({point.norm() > 0.0 ? point : start, -infinity, -infinity});
+      }
+      return;
+    }
+    for (Well& well : found_.wells) {
+      if (distance(point, well) < 0.5) {
+        ++well.visits;
+        return;
+      }
+    }
+    if (found_.wells.size() == max_wells || is_drain(point, energy)) return;
+    if (is_pit(point)) {
+      found_.singularity = point;
+    } else if (borders_undefined(point)) {
+      found_.undefined = point;
+    } else {
+      found_.wells.push_back({point, energy, natural_widths(system_, point, infinity)});
+    }
+  }
+
+  [[nodiscard]] Vector values_nearby(const Vector& point, double step) const {
+    const Matrix offsets = unit_.asDiagonal() * probing_directions(unit_, 0);
+    const double size = step * std::max(1.0, point.cwiseQuotient(unit_).norm());
+    return system_.values(system_.clamped((size * offsets).colwise() + point));
+  }
+
+  /// Whether V falls faster the nearer the point is: a pole or a logarithm, not a minimum.
+  [[nodiscard]] bool is_pit(const Vector& point) const {
+    const Eigen::ArrayXd far = values_nearby(point, 1e-3);
+    const Eigen::ArrayXd middle = values_nearby(point, 1e-5);
+    const Eigen::ArrayXd near = values_nearby(point, 1e-7);
+    const Eigen::ArrayXd outer = far - middle;
+    const Eigen::ArrayXd inner = middle - near;
+    return (outer > 1e-9 * far.abs() && inner > 0.9 * outer).any() && !(outer < -1e-9 * far.abs()).any();
+  }
+
+  [[nodiscard]] bool borders_undefined(const Vector& point) const {
+    return !system_.has_walls() && values_nearby(point, 1e-7).hasNaN();
+  }
+
+  /// Pushes the point much farther out. If it neither comes back nor climbs, V is open that way.
+  bool is_drain(const Vector& point, double energy) {
+    const Vector outward = point - origin_;
+    if (outward.norm() < 1e-2 * unit_.minCoeff()) return false;
+    const Minima pushed = minimise(point + 7.0 * outward, point);
+    const double drop = energy - pushed.values[0];
+    const double noise = 1e-9 * std::abs(energy) + 1e-12;
+    if (!((pushed.points.col(0) - point).norm() > 2.0 * outward.norm()) || !(drop > -noise)) return false;
+    if (drop > noise) {
+      const Ray between =
+          cast_rays(system_, point, outward, {1e-4 * outward.norm(), 7.0 * outward.norm()})[0];
+      if ((between.value.array() > energy + noise).any() &&
+          drop > 1e-6 * (between.value.maxCoeff() - energy) &&
+          system_.slopes(point).gradient.norm() * outward.norm() < 1e-3 * drop) {
+        return false;
+      }
+    }
+    // A flat floor may still end, as in a wide box.
+    const Vector reached = pushed.points.col(0);
+    const Minima beyond = minimise(reached + 1e3 * (reached - origin_), reached);
+    if (drop < infinity && !((beyond.points.col(0) - origin_).norm() > 100.0 * (reached - origin_).norm()))
+      return false;
+    if (drop < infinity && beyond.values[0] > energy + noise + 1e-6 * std::abs(energy)) return false;
+    if (found_.drains.size() < max_drains) {
+      const double floor = std::min(pushed.values[0], beyond.values[0]);
+      found_.drains.push_back({reached, floor + transverse_energy(beyond.points.col(0)), floor});
+    }
+    return true;
+  }
+
+  /// The zero-point energy across a valley, which can close it: x^2 y^2 has a discrete spectrum.
+  [[nodiscard]] double transverse_energy(const Vector& point) const {
+    if (d_ == 1) return 0.0;
+    const Matrix hessian = system_.hessian(point, 1e-3 * unit_);
+    return 0.5 * diagonalise(hessian).values.cwiseMax(0.0).cwiseSqrt().sum();
+  }
+
+  const System& system_;
+  Index d_;
+  Vector origin_;
+  Vector unit_;  ///< One unit of x.
+  Descent descent_;
+  Landscape found_;
+  std::uint64_t draws_ = 0;
+};
+
+}  // namespace
+
+std::vector<Well> Landscape::relevant_wells(double beta) const {
+  // A level is only a harmonic estimate, so a margin is allowed for it. Entropy can favour a wide well.
+  constexpr double negligible_exponent = 25.0;
+  std::vector<Well> relevant;
+  for (const Well& well : wells) {
+    const Well& best = wells.front();
+    const Eigen::ArrayXd ratio = well.widths.array() / best.widths.array();
+    const double margin = 0.5 * std::abs(well.zero_point_energy() - best.zero_point_energy()) +
+                          0.3 * best.zero_point_energy() / std::sqrt(static_cast<double>(ratio.size()));
+    const double excess = std::min(well.level() - best.level() - margin, well.energy - best.energy);
+    const double entropy = std::max(2.0 * ratio.log().sum(), 0.0);
+    if (excess <= 0.0 || beta * excess < negligible_exponent + entropy) relevant.push_back(well);
+  }
+  return relevant;
+}
+
+bool Landscape::has_uncounted_wells(double beta) const {
+  // Good-Turing: the share of descents that found a well only once estimates the share still unseen.
+  const std::vector<Well> relevant = relevant_wells(beta);
+  const auto seen_once = std::ranges::count(relevant, 1, &Well::visits);
+  return relevant.front().at.size() > 1 && seen_once > 2 && seen_once * 5 > std::ssize(relevant);
+}
+
+Landscape survey(const System& system, const Matrix& hints) { return Surveyor(system).run(hints); }
+
+}  // namespace pathsum

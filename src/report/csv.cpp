@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "pathsum/report.hpp"
+#include "pathsum/table.hpp"
+#include "report/fields.hpp"
+
+namespace pathsum {
+namespace {
+
+using Row = std::vector<std::pair<std::string, std::string>>;
+
+void add_position(Row& row, std::string_view name, const std::vector<double>& point) {
+  for (std::size_t i = 0; i < point.size(); ++i) {
+    row.emplace_back(point.size() == 1 ? std::string(name) : fmt::format("{}{}", name, i + 1),
+                     fmt::to_string(point[i]));
+  }
+}
+
+Row row_of(const Result& result) {
+  Row row{{"method", std::string(name_of(result.method))}, {"status", std::string(name_of(result.status))}};
+  if (result.point) {
+    add_position(row, "from", result.point->from);
+    add_position(row, "to", result.point->to);
+    row.emplace_back("time", fmt::to_string(result.point->time));
+  }
+  if (result.beta) row.emplace_back("beta", fmt::to_string(*result.beta));
+  if (result.temperature) row.emplace_back("temperature", fmt::to_string(*result.temperature));
+  for (const auto& [key, label, estimate] : named_estimates(result)) {
+    row.emplace_back(key, fmt::to_string(estimate.value));
+    if (estimate.imag) row.emplace_back(key + "_imag", fmt::to_string(*estimate.imag));
+    row.emplace_back(key + "_error", fmt::to_string(estimate.error()));
+  }
+  return row;
+}
+
+}  // namespace
+
+std::string to_csv(const Report& report) {
+  std::vector<std::string> columns;
+  std::string text;
+  for (const Result& result : report.results) {
+    for (const auto& [key, cell] : row_of(result)) {
+      if (std::ranges::count(columns, key) != 0) continue;
+      text += (columns.empty() ? "" : ",") + csv_cell(key);
+      columns.push_back(key);
+    }
+  }
+  for (const Result& result : report.results) {
+    std::vector<std::string> cells(columns.size());
+    for (auto& [key, cell] : row_of(result))
+      cells[std::ranges::find(columns, key) - columns.begin()] = std::move(cell);
+    text += fmt::format("\n{}", fmt::join(cells, ","));
+  }
+  return text + "\n";
+}
+
+}  // namespace pathsum

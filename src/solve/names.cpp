@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "pathsum/result.hpp"
+
+namespace pathsum {
+namespace {
+
+// In the order of the enumerators.
+constexpr std::array<std::string_view, 4> method_names{"auto", "grid", "generator", "all"};
+constexpr std::array<std::string_view, 3> network_names{"auto", "gaussian", "mlp"};
+constexpr std::array<std::string_view, 3> status_names{"ok", "metastable", "unreliable"};
+
+template <class Enum, std::size_t Count>
+Enum look_up(const std::array<std::string_view, Count>& names, std::string_view name, std::string_view kind) {
+  const auto* found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    throw InputError(fmt::format("There is no {} '{}'; choose from {}.", kind, name, fmt::join(names, ", ")));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+std::string_view name_of(Method method) { return method_names.at(static_cast<std::size_t>(method)); }
+std::string_view name_of(NetworkKind network) { return network_names.at(static_cast<std::size_t>(network)); }
+std::string_view name_of(Status status) { return status_names.at(static_cast<std::size_t>(status)); }
+
+Method method_named(std::string_view name) { return look_up<Method>(method_names, name, "method"); }
+NetworkKind network_named(std::string_view name) {
+  return look_up<NetworkKind>(network_names, name, "network");
+}
+
+}  // namespace pathsum
