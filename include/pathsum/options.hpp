@@ -12,6 +12,7 @@ namespace pathsum {
 enum class Method : std::uint8_t {
   automatic,  ///< The cheapest method that meets the tolerance.
   grid,       ///< Diagonalisation on a grid, in 1 to 3 dimensions.
+  expansion,  ///< A sum of harmonic kernels fitted to sampled paths, in 1 to 3 dimensions.
   generator,  ///< Importance sampling of paths from a learned generator.
   all,        ///< Every method that applies, side by side.
 };
@@ -21,6 +22,14 @@ enum class NetworkKind : std::uint8_t {
   automatic,  ///< A small network, trained only as far as that pays.
   gaussian,   ///< Nothing.
   mlp,        ///< A dense network that sees all coordinates.
+  lstm,       ///< The published generator: recurrent, driven by a latent vector.
+  feynmann,   ///< Blocks that sum complex paths.
+};
+
+/// How an expansion is trained.
+enum class Recipe : std::uint8_t {
+  standard,  ///< Fitted to the path integral itself. Its name is "default".
+  paper,     ///< As published: fitted to the potential's weight on smooth random paths.
 };
 
 struct Progress {
@@ -32,6 +41,7 @@ struct Options {
   Method method = Method::automatic;
 
   /// The wanted total error of log_kernel, of log_z, or of the ground-state energy.
+  /// In `train` it is the largest error of K over the peak of |K| at that time, by default 0.003.
   /// Unset: 0.001 sqrt(dimensions) for a logarithm, and 0.001 of the zero-point energy.
   std::optional<double> tolerance;
 
@@ -48,6 +58,14 @@ struct Options {
   std::optional<int> slices;
 
   NetworkKind network = NetworkKind::automatic;
+  /// Gaussians in each step of the generator. Unset: 4 for the LSTM, and otherwise one that is skewed.
+  std::optional<int> components;
+  /// The length of the LSTM's latent vector.
+  int latent = 2;
+
+  Recipe recipe = Recipe::standard;
+  /// Oscillators in an expansion. Unset: as many as the tolerance needs, or the paper's 50.
+  std::optional<int> neurons;
 
   /// How many levels `ground` reports from the grid.
   int levels = 2;
@@ -64,6 +82,8 @@ struct Options {
 
 std::string_view name_of(Method method);
 std::string_view name_of(NetworkKind network);
+std::string_view name_of(Recipe recipe);
+Recipe recipe_named(std::string_view name);
 Method method_named(std::string_view name);
 NetworkKind network_named(std::string_view name);
 

@@ -16,6 +16,7 @@ struct Report {
   Problem problem;
   std::uint64_t seed = 0;
   std::vector<Result> results;
+  std::string command;  ///< What made it, for the HTML page.
 };
 
 /// A table to read, with the methods side by side.
@@ -23,5 +24,7 @@ std::string to_text(const Report& report);
 std::string to_json(const Report& report);
 /// One row per result; densities are left out.
 std::string to_csv(const Report& report);
+/// One self-contained page with plots.
+std::string to_html(const Report& report);
 
 }  // namespace pathsum

@@ -48,7 +48,7 @@ std::string_view name_of(Status status);
 
 /// One method's answer at one point or temperature. Fields that do not apply are unset.
 struct Result {
-  Method method = Method::grid;
+  Method method = Method::automatic;  ///< Stays automatic for a fit, which is no method's.
   Status status = Status::ok;
   std::vector<std::string> warnings;
   double seconds = 0.0;
@@ -82,6 +82,17 @@ struct Result {
   std::optional<double> projection_beta;
   /// The grid's points per coordinate.
   std::vector<int> grid_points;
+  /// Oscillators in the expansion.
+  std::optional<int> neurons;
+
+  /// From `train`: the largest error of K over its peak, on fresh estimates.
+  std::optional<Estimate> validation_error;
+  /// The paper's E_rel on its test paths. It is not an error bar for K.
+  std::optional<double> relative_sum_error;
+  /// From `fit`; test_rmse also accompanies every result on a fitted surface.
+  std::optional<double> train_rmse;
+  std::optional<double> test_rmse;
+  std::vector<double> loss_history;
 };
 
 }  // namespace pathsum

@@ -164,7 +164,11 @@ std::optional<Index> Estimator::finer_slices(const Standing& standing) const {
   if (study_.options.slices || !(standing.slicing.certain_error > allowed || is_lost || holds_up))
     return std::nullopt;
   const double factor =
-      is_lost ? 4.0 : std::pow(standing.slicing.error / (0.65 * allowed), 1.0 / standing.slicing.order);
+      is_lost ? 4.0
+              : std::pow(std::min(standing.slicing.error,
+                                  std::max(2.0 * standing.slicing.certain_error, 2.0 * allowed)) /
+                             (0.7 * allowed),
+                         1.0 / standing.slicing.order);
   const Index slices = multiple_of_four(static_cast<double>(slices_) * std::clamp(factor, 1.15, 3.0));
   const bool is_affordable =
       study_.options.max_seconds || tile_operations(0) * factor * min_tiles < max_operations;
@@ -343,7 +347,7 @@ void Estimator::add_diagnostics(const Standing& standing, Result& result) const 
   if (neglects_a_well)
     result.warnings.emplace_back(
         "The potential has wells that the generator does not cover, so the result may be too low.");
-  if (tail_count() < 0.4 * min_tail_count && standing.statistical() > 0.2 * question_.tolerance) {
+  if (tail_count() < min_tail_count && standing.statistical() > 0.01 * question_.tolerance) {
     result.warnings.emplace_back(
         "A few paths carry most of the variance, so the error bar can't be trusted; try another --network.");
   }

@@ -122,11 +122,23 @@ std::vector<Matrix> first_guesses(const Ends& ends, const std::vector<Well>& wel
 
 /// Whether the route runs over a barrier long enough to slide along it at little cost.
 bool crosses_barrier(const System& system, const Matrix& route, const Vector& widths) {
-  for (const auto& point : resampled(route, system.dimensions() > 32 ? 4 : 48).colwise()) {
+  const Matrix points = resampled(route, system.dimensions() > 32 ? 8 : route.cols() / 2);
+  for (const auto& point : points.colwise()) {
     const double curvature = diagonalise(system.hessian(point, widths)).values[0];
     if (curvature < -0.01 / square(square(widths.maxCoeff()))) return true;
   }
   return false;
+}
+
+/// Whether two routes follow one curve at different paces, as when a barrier is crossed early or late.
+bool share_a_curve(const Matrix& a, const Matrix& b, const Vector& widths) {
+  const auto stays_near = [&](const Matrix& route, const Matrix& other) {
+    const Matrix curve = widths.cwiseInverse().asDiagonal() * resampled(other, 4 * other.cols());
+    return std::ranges::all_of(route.colwise(), [&](const auto& point) {
+      return (curve.colwise() - point.cwiseQuotient(widths)).cwiseAbs().colwise().maxCoeff().minCoeff() < 2.0;
+    });
+  };
+  return stays_near(a, b) && stays_near(b, a);
 }
 
 Guide guide_along(const System& system, const Matrix& route, const Vector& widths, double beta) {
@@ -193,7 +205,8 @@ Strata open_strata(const System& system, const Landscape& landscape, const Ends&
       return action.action(between, system.values(between)) <
              std::max(actions[i], actions[j]) + isolating_action;
     };
-    return std::ranges::all_of(std::array{0.15, 0.3, 0.5, 0.7, 0.85}, is_low);
+    return std::ranges::all_of(std::array{0.15, 0.3, 0.5, 0.7, 0.85}, is_low) ||
+           share_a_curve(routes[i], routes[j], widths);
   });
   Strata strata{.landmarks = Matrix(3 * system.dimensions(), std::ssize(routes))};
   for (const std::vector<Index>& group : groups) {

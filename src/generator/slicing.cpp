@@ -3,30 +3,48 @@
 #include <algorithm>
 
 namespace pathsum {
+namespace {
 
-SlicingError slicing_error(const SlicingEvidence& evidence) {
-  constexpr double fourth_order = 16.0;
-  const double last = std::abs(evidence.last_change);
+constexpr double fourth_order_ratio = 16.0;
+
+struct Extrapolation {
+  double ratio;       ///< Of successive changes.
+  double correction;  ///< As a share of the last change.
+  double error;
+};
+
+Extrapolation extrapolate(const SlicingEvidence& evidence, double last, double earlier) {
   const double noise = evidence.last_noise + 1e-300;
   // Where the changes are lost in noise, the ratio between them falls back on a cautious prior.
   const double prior = evidence.is_smooth ? 8.0 : 2.5;
-  const bool knows_earlier = evidence.earlier_noise < 0.2;
-  const double earlier = knows_earlier ? std::abs(evidence.earlier_change) : prior * last;
-  const double ratio =
-      std::clamp((earlier + prior * noise) / (last + noise), 1.5, evidence.is_smooth ? 14.0 : 4.0);
-
+  const double measured = (earlier + prior * noise) / (last + noise);
+  const bool changed_sign =
+      (evidence.last_change * std::conj(evidence.earlier_change)).real() < 0.0 && last > 2.0 * noise;
+  const double ratio = evidence.is_smooth ? std::clamp(measured, 3.0, changed_sign ? 4.0 : 14.0)
+                                          : std::clamp(measured, 1.5, 4.0);
   // The ratio rises towards its limit as slices are added, so the true one lies between the two.
-  const double likely = 2.0 / (ratio + fourth_order - 2.0);
-  const double error_per_change = std::max(1.0 / (ratio - 1.0) - likely, 0.3 * likely);
-  // A last change far below the earlier one has passed through zero by accident.
-  const double trusted_earlier = knows_earlier ? std::max(earlier - 2.0 * evidence.earlier_noise, 0.0) : 0.0;
-  const double accident = trusted_earlier > 30.0 * (last + 2.0 * noise)
-                              ? std::min(trusted_earlier / 30.0, 10.0 * (last + noise)) * likely
-                              : 0.0;
-  return {.correction = likely * evidence.last_change,
-          .error = std::hypot(std::max(error_per_change * last, accident), noise / (ratio - 1.0)),
-          .certain_error = std::max(error_per_change * (last - 2.0 * noise), accident),
-          .order = std::clamp(std::log2(ratio) + 0.3, 1.5, 4.0)};
+  const double correction = 2.0 / (ratio + fourth_order_ratio - 2.0);
+  const double doubt = std::max(1.0 / (ratio - 1.0) - correction, 0.3 * correction);
+  // On coarse slices the gradient term overshoots and Z comes out low; the error may then pass through
+  // zero, and the last change says nothing. On x^8 and cos x it was up to 1/14 of the earlier change.
+  const double crossing = earlier / (evidence.earlier_change.real() > 0.0 ? 50.0 : 150.0);
+  return {ratio, correction, std::max(doubt * last, crossing)};
+}
+
+}  // namespace
+
+SlicingError slicing_error(const SlicingEvidence& evidence) {
+  const double last = std::abs(evidence.last_change);
+  const double least_last = std::max(last - 2.5 * evidence.last_noise, 0.0);
+  const bool knows_earlier = evidence.earlier_noise < 0.2;
+  const double earlier = knows_earlier ? std::abs(evidence.earlier_change) : 8.0 * last;
+  const double least_earlier =
+      knows_earlier ? std::max(earlier - 2.5 * evidence.earlier_noise, 0.0) : 8.0 * least_last;
+  const Extrapolation likely = extrapolate(evidence, last, earlier);
+  return {.correction = likely.correction * evidence.last_change,
+          .error = std::hypot(likely.error, evidence.last_noise / (likely.ratio - 1.0)),
+          .certain_error = extrapolate(evidence, least_last, least_earlier).error,
+          .order = evidence.is_smooth ? 3.3 : std::clamp(std::log2(likely.ratio) + 0.3, 1.5, 2.0)};
 }
 
 }  // namespace pathsum

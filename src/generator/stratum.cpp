@@ -1,6 +1,7 @@
 #include "generator/stratum.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace pathsum {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 constexpr Index longest_training_path = 96;
 /// Above this variance of the log weight, resampling along the path pays.
 constexpr double resampling_variance = 1.2;
-constexpr double paths_that_training_costs = 1e5;
+constexpr double paths_that_training_costs = 6e4;
 constexpr std::size_t max_tile_entries = std::size_t{1} << 17;
 
 std::size_t plain_width(Index dimensions) { return dimensions <= 2 ? 256 : (dimensions <= 6 ? 128 : 64); }
@@ -30,7 +31,7 @@ Stratum::Stratum(const Study& study, const Question& question, const Strata& str
 
 void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
 
-void Stratum::try_bridge_alone() {
+bool Stratum::try_bridge_alone() {
   constexpr std::size_t pilot_paths = 512;
   const Index slices =
       question_.ends != nullptr ? lattice_->slices : std::min(lattice_->slices, longest_training_path);
@@ -50,6 +51,8 @@ void Stratum::try_bridge_alone() {
                                  : (log_weights - top).max(-1e3).eval();
   variance_ = (log_weights - log_weights.mean()).square().mean() / share;
   bound_ = (setup.lattice->log_constant + top + log_weights.mean()) / share;
+  // Where V rises more slowly than the reference, rare paths have large weights.
+  return log_weights.mean() > -0.4;
 }
 
 void Stratum::create_proposal(NetworkKind kind) {
@@ -92,11 +95,13 @@ void Stratum::learn(double error, bool is_rough) {
   }
   const Lattice& lattice = shorter ? *shorter : *lattice_;
   const double times_longer = question_.beta / lattice.beta;
-  const TrainingGoal goal{.worth = Sampler::operations(setup_) * times_longer / square(error),
-                          .healthy_variance = guide_.is_broad ? 0.05 : 0.3,
-                          .enough_variance = is_rough ? 0.7 : 0.0,
-                          .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
-                          .min_iterations = is_rough ? 1 : 2};
+  const TrainingGoal goal{
+      .worth = Sampler::operations(setup_) * times_longer / square(error),
+      .healthy_variance = std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) *
+                          (guide_.is_broad ? 1.0 : 2.0),
+      .enough_variance = is_rough ? 0.7 : 0.0,
+      .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
+      .min_iterations = is_rough ? 1 : 2};
   const bool was_cut = setup_.segments > 1;
   if (!was_cut && lattice.slices <= 4 * longest_training_path) train_on(lattice, 1, goal);
   if (variance_ < resampling_variance && !was_cut && lattice.slices <= 4 * longest_training_path) return;
@@ -108,6 +113,23 @@ void Stratum::learn(double error, bool is_rough) {
   training_.samples = std::max<std::size_t>(training_.samples, 2048);
   train_on(lattice, segments, with_cuts);
   setup_.segments = 2;
+}
+
+void Stratum::try_dense_network(double error) {
+  // The shared network sees one coordinate at a time, which fails on a curved valley.
+  const Index d = study_.system.dimensions();
+  const double per_path = training_.variance;
+  const double sampling = std::expm1(std::min(variance_, 5.0)) / square(error) * Sampler::operations(setup_);
+  if (tried_dense_ || d < 2 || d > 6 || per_path < 0.1 * static_cast<double>(d) ||
+      (sampling < 1e11 && variance_ < 2.0))
+    return;
+  tried_dense_ = true;
+  const auto shared = std::tuple(*proposal_, training_, variance_, bound_, setup_.segments);
+  setup_.segments = 1;
+  create_proposal(NetworkKind::mlp);
+  learn(error, false);
+  if (bound_ < std::get<3>(shared))
+    std::tie(*proposal_, training_, variance_, bound_, setup_.segments) = shared;
 }
 
 void Stratum::plan_resampling() {
@@ -132,15 +154,14 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
   const NetworkKind kind = study_.options.network;
   if (!proposal_) {
     setup_.segments = 1;
-    try_bridge_alone();
-    const double per_length =
-        variance_ * std::min(1.0, static_cast<double>(longest_training_path) / static_cast<double>(slices));
+    const bool is_even = try_bridge_alone();
     const double paths =
         variance_ / square(error) * std::max(1.0, static_cast<double>(slices) / longest_training_path);
-    const bool pays = guide_.is_broad || per_length > 0.3 || paths > paths_that_training_costs;
+    const bool pays = guide_.is_broad || !is_even || paths > paths_that_training_costs;
     if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(kind);
   }
   if (proposal_) learn(error, is_rough);
+  if (proposal_ && !is_rough && kind == NetworkKind::automatic) try_dense_network(error);
   plan_resampling();
   // The coarser actions are compared window by window, or the comparison's variance would grow
   // exponentially with the time and the size.

@@ -60,10 +60,12 @@ class Stratum {
   [[nodiscard]] bool neglects_a_well() const;
 
  private:
-  void try_bridge_alone();
+  /// Measures the variance without a network. Returns whether no path stood out.
+  bool try_bridge_alone();
   void create_proposal(NetworkKind kind);
   void learn(double error, bool is_rough);
   void train_on(const Lattice& lattice, Index segments, const TrainingGoal& goal);
+  void try_dense_network(double error);
   void plan_resampling();
 
   const Study& study_;
@@ -77,6 +79,7 @@ class Stratum {
   TrainingState training_;
   double variance_ = 0.0;
   double bound_ = 0.0;
+  bool tried_dense_ = false;
 };
 
 }  // namespace pathsum

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t largest_block = 640;
 constexpr std::size_t split_block = 256;
 constexpr std::size_t max_jacobian_entries = 30'000'000;
-constexpr std::size_t max_samples = 32768;
+constexpr std::size_t ample_samples = 8192;
 constexpr double outlier_limit = 5.0;
 
 using FloatMap = Eigen::Map<Eigen::ArrayXf>;
@@ -36,7 +36,7 @@ class Batch {
   }
 
   [[nodiscard]] std::size_t most_samples() const {
-    return std::clamp<std::size_t>(max_jacobian_entries / rows_, 256, max_samples);
+    return std::clamp<std::size_t>(max_jacobian_entries / rows_, 256, std::max(ample_samples, 12 * rows_));
   }
   [[nodiscard]] std::size_t samples() const { return paths_ * source_.segments; }
   [[nodiscard]] double variance() const { return variance_; }
@@ -157,6 +157,10 @@ class Batch {
     centre(residuals_.data(), group);
     variance_ = all.cast<double>().square().sum() / static_cast<double>(paths_) * static_cast<double>(group) /
                 static_cast<double>(group - 1);
+    if (2 * distances.size() < paths_ / 8) {  // next to nothing survives
+      bound_ = -HUGE_VAL;
+      variance_ = std::max(variance_, 1e3);
+    }
   }
 
   void fit_individually(std::size_t first, std::size_t each, double ridge, double radius, Executor& executor,
@@ -249,7 +253,10 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
     executor.report("training", 1.0 - std::pow(0.93, round));
     batch.draw(std::min(state.samples, batch.most_samples()), key.branch(state.iterations++), executor);
     state.operations += batch.operations();
-    const bool is_worse = !(batch.bound() > state.bound - 4.0 * last_error - 0.05 * state.variance) ||
+    const bool is_rougher =
+        batch.variance() > 1.3 * state.variance && batch.bound() < state.bound + last_error;
+    const bool is_worse = is_rougher ||
+                          !(batch.bound() > state.bound - 4.0 * last_error - 0.05 * state.variance) ||
                           !std::isfinite(batch.variance());
     if (getenv("PSDEBUG"))
       fprintf(stderr, "it %d n %zu seg %zu bound %.4f var %.4f radius %.2f %s\n", state.iterations,
@@ -262,6 +269,9 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
       state.radius = std::max(0.5 * state.radius, 0.02);
       continue;
     }
+    const bool has_gained =
+        batch.variance() < 0.97 * state.variance || batch.bound() > state.bound + 2.0 * last_error;
+    if (setbacks == 0) state.radius = std::clamp((has_gained ? 1.25 : 0.85) * state.radius, 0.05, 2.5);
     setbacks = 0;
     state.variance = batch.variance();
     state.bound = batch.bound();
@@ -271,7 +281,6 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
     if (!schedule.goes_on(batch, state) || executor.should_stop()) return;
     last_step = batch.step(state.radius, executor);
     parameters += last_step;
-    state.radius = std::min(1.15 * state.radius, 2.5);
   }
 }
 

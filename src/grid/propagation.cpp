@@ -6,7 +6,7 @@
 namespace pathsum {
 namespace {
 
-constexpr double max_operations = 4e11;
+constexpr double max_operations = 2e11;
 constexpr Index max_points = 1'500'000;
 
 /// Coefficients of exp(-z (x + 1)) in Chebyshev polynomials, for x that may lie `off_axis` from [-1, 1].
@@ -110,6 +110,7 @@ std::optional<Propagated> propagate(const Mesh& mesh, const System& system, cons
     out.operations +=
         4.0 * steps * static_cast<double>(planes * coefficients.size() * mesh.size() * (axis.size + 8));
   }
+  if (mesh.axes.size() == 1) out.operations *= 8.0;  // a matrix times one vector waits on memory
   if (!(out.operations < max_operations)) return std::nullopt;
 
   std::array<Matrix, 2> states;

@@ -220,9 +220,15 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
       const Eigen::ArrayXd floor = answer->rounding;
       const bool is_done =
           is_settled && (errors <= (8.0 * floor).max(goal - floor))(refinement.leading).all();
+      // Past some size, rounding grows faster than the grid's own error falls.
+      const double worst = (errors + floor)(refinement.leading).maxCoeff();
+      const double best = refined ? refined->errors(refinement.leading).maxCoeff() : infinity;
+      if (worst > best && best < 1e-3 * study.tolerance && worst < study.tolerance) break;
+      const bool is_futile =
+          floor(refinement.leading).minCoeff() > 100.0 * study.tolerance && pressure < 1e-3;
       refined = Refined{*answer, std::move(*latest), errors + floor};
       earlier_change = change;
-      if (is_done || study.executor.should_stop()) break;
+      if (is_done || is_futile || study.executor.should_stop()) break;
     }
     latest = std::move(answer);
   }

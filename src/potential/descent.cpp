@@ -15,14 +15,16 @@ constexpr double bottomless = -1e100;
 
 class Walker {
  public:
-  Walker(const Vector& start, double value, const Vector& gradient, double reach)
+  Walker(const Vector& start, double value, const Vector& gradient, double reach, double horizon)
       : point_(start),
         gradient_(gradient),
         direction_(start.size()),
         moves_(start.size(), memory),
         turns_(start.size(), memory),
         value_(value),
-        reach_(reach) {
+        reach_(reach),
+        horizon_(std::max(horizon, 1e3 * start.norm())),
+        first_value_(value) {
     done_ = !std::isfinite(value);
     if (!done_) aim();
   }
@@ -32,10 +34,14 @@ class Walker {
   [[nodiscard]] double value() const { return value_; }
   void propose(Matrix::ColXpr trial) const { trial = point_ + direction_; }
 
-  void observe(Matrix::ConstColXpr trial, double value, Matrix::ConstColXpr gradient, double horizon) {
-    if (value < bottomless || (value < value_ && trial.norm() > horizon)) {
+  void observe(Matrix::ConstColXpr trial, double value, Matrix::ConstColXpr gradient) {
+    if (value < value_ && std::isnan(value_far_out_) && trial.norm() > horizon_ / 30.0)
+      value_far_out_ = value;
+    if (value < bottomless || (value < value_ && trial.norm() > horizon_)) {
+      // V that is still falling this far out has no floor.
+      const bool is_bottomless = value < bottomless || value_far_out_ - value > 1e-3 * (first_value_ - value);
       if (std::isfinite(value)) point_ = trial;
-      value_ = -infinity;
+      value_ = is_bottomless ? -infinity : value;
       done_ = true;
     } else if (value < value_) {
       accept(trial, value, gradient);
@@ -102,6 +108,9 @@ class Walker {
   std::array<double, memory> curvatures_{};
   double value_;
   double reach_;
+  double horizon_;
+  double first_value_;
+  double value_far_out_ = std::numeric_limits<double>::quiet_NaN();
   double first_drop_ = 0.0;
   int stored_ = 0;
   int rejections_ = 0;
@@ -119,7 +128,7 @@ Minima descend(const Descent& descent, const Matrix& starts, const Vector& reach
   std::vector<Walker> walkers;
   walkers.reserve(first.cols());
   for (Index w = 0; w < first.cols(); ++w) {
-    walkers.emplace_back(first.col(w), initial.value[w], initial.gradient.col(w), reach[w]);
+    walkers.emplace_back(first.col(w), initial.value[w], initial.gradient.col(w), reach[w], descent.horizon);
   }
   std::vector<Index> active(walkers.size());
   std::iota(active.begin(), active.end(), 0);
@@ -131,7 +140,7 @@ Minima descend(const Descent& descent, const Matrix& starts, const Vector& reach
     const Matrix trials = allowed(proposals);
     const System::Slopes seen = descent.objective(trials);
     for (Index a = 0; a < trials.cols(); ++a) {
-      walkers[active[a]].observe(trials.col(a), seen.value[a], seen.gradient.col(a), descent.horizon);
+      walkers[active[a]].observe(trials.col(a), seen.value[a], seen.gradient.col(a));
     }
   }
   Minima minima{first, initial.value};

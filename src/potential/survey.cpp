@@ -185,12 +185,15 @@ class Surveyor {
 
   /// Whether V falls faster the nearer the point is: a pole or a logarithm, not a minimum.
   [[nodiscard]] bool is_pit(const Vector& point) const {
+    if (point.cwiseQuotient(unit_).norm() > 1e6) return system_.values(point)[0] == -infinity;
     const Eigen::ArrayXd far = values_nearby(point, 1e-3);
     const Eigen::ArrayXd middle = values_nearby(point, 1e-5);
     const Eigen::ArrayXd near = values_nearby(point, 1e-7);
     const Eigen::ArrayXd outer = far - middle;
     const Eigen::ArrayXd inner = middle - near;
-    return (outer > 1e-9 * far.abs() && inner > 0.9 * outer).any() && !(outer < -1e-9 * far.abs()).any();
+    const Eigen::ArrayXd innermost = near - values_nearby(point, 1e-9).array();
+    return (outer > 1e-9 * far.abs() && inner > 0.9 * outer && innermost > 0.3 * inner).any() &&
+           !(outer < -1e-9 * far.abs()).any();
   }
 
   [[nodiscard]] bool borders_undefined(const Vector& point) const {

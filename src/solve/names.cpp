@@ -9,8 +9,9 @@ namespace pathsum {
 namespace {
 
 // In the order of the enumerators.
-constexpr std::array<std::string_view, 4> method_names{"auto", "grid", "generator", "all"};
-constexpr std::array<std::string_view, 3> network_names{"auto", "gaussian", "mlp"};
+constexpr std::array<std::string_view, 5> method_names{"auto", "grid", "expansion", "generator", "all"};
+constexpr std::array<std::string_view, 5> network_names{"auto", "gaussian", "mlp", "lstm", "feynmann"};
+constexpr std::array<std::string_view, 2> recipe_names{"default", "paper"};
 constexpr std::array<std::string_view, 3> status_names{"ok", "metastable", "unreliable"};
 
 template <class Enum, std::size_t Count>
@@ -28,6 +29,9 @@ std::string_view name_of(Method method) { return method_names.at(static_cast<std
 std::string_view name_of(NetworkKind network) { return network_names.at(static_cast<std::size_t>(network)); }
 std::string_view name_of(Status status) { return status_names.at(static_cast<std::size_t>(status)); }
 
+std::string_view name_of(Recipe recipe) { return recipe_names.at(static_cast<std::size_t>(recipe)); }
+
+Recipe recipe_named(std::string_view name) { return look_up<Recipe>(recipe_names, name, "recipe"); }
 Method method_named(std::string_view name) { return look_up<Method>(method_names, name, "method"); }
 NetworkKind network_named(std::string_view name) {
   return look_up<NetworkKind>(network_names, name, "network");

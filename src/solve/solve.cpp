@@ -109,7 +109,10 @@ std::vector<Result> kernel(const Problem& problem, const std::vector<KernelPoint
   for (const KernelPoint& point : points) ends.push_back(make_ends(study.system, problem, point));
   study.tolerance = default_log_tolerance(study);
   const bool is_metastable = survey_for_kernels(study, ends);
-  const std::vector<Method> methods = methods_for(study, true, sampling_is_cheaper(study) || is_metastable);
+  const std::vector<Method> methods =
+      methods_for(study, true,
+                  sampling_is_cheaper(study) ||
+                      (!study.landscape.drains.empty() && study.landscape.drains[0].threshold == -HUGE_VAL));
   std::vector<Result> results =
       answer(study, points.size(), methods, [&](Method method, const std::vector<std::size_t>& open) {
         auto found = method == Method::grid ? grid::kernel(study, pick(ends, open))
