@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(pathsum VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PATHSUM_TESTS "Build the tests" OFF)
+option(PATHSUM_PYTHON "Build the Python package" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -10,18 +11,18 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The hot loops are vectorised by hand, so -O3 only lengthens the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-use-after-free)  # a false alarm inside Eigen
+endif()
+# The Python module links the same objects. Without the second option they would lose inlining.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 
-find_package(hwy REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(TBB REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
-set(BLA_VENDOR OpenBLAS)
-find_package(LAPACK REQUIRED)
+include(cmake/ccache.cmake)
+include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(pathsum ${library_sources})
+add_library(pathsum STATIC ${library_sources})
 add_library(pathsum::pathsum ALIAS pathsum)
 target_compile_features(pathsum PUBLIC cxx_std_20)
 target_include_directories(pathsum PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -37,10 +38,16 @@ target_link_libraries(pathsum_internals INTERFACE
   hwy::hwy Eigen3::Eigen TBB::tbb fmt::fmt nlohmann_json::nlohmann_json LAPACK::LAPACK)
 target_link_libraries(pathsum PRIVATE $<BUILD_INTERFACE:pathsum_internals>)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(pathsum_cli ${cli_sources})
+# The command line is a library too, because the Python package installs the same command.
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(pathsum_commands STATIC ${command_sources})
+target_include_directories(pathsum_commands INTERFACE cli)
+target_link_libraries(pathsum_commands PUBLIC pathsum PRIVATE CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
+
+add_executable(pathsum_cli cli/main.cpp)
 set_target_properties(pathsum_cli PROPERTIES OUTPUT_NAME pathsum)
-target_link_libraries(pathsum_cli PRIVATE pathsum CLI11::CLI11 fmt::fmt)
+target_link_libraries(pathsum_cli PRIVATE pathsum_commands)
 
 if(PATHSUM_TESTS)
   enable_testing()
