@@ -1,1 +1,21 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
 
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(pathsum_tests ${test_sources})
+target_include_directories(pathsum_tests PRIVATE .)
+target_link_libraries(pathsum_tests PRIVATE pathsum pathsum_internals GTest::gmock GTest::gtest_main)
+target_compile_definitions(pathsum_tests PRIVATE
+  PATHSUM_CLI="$<TARGET_FILE:pathsum_cli>"
+  PATHSUM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+add_dependencies(pathsum_tests pathsum_cli)
+
+# The time goes into the library; optimising GoogleTest's macros would triple the build for nothing.
+target_compile_options(pathsum_tests PRIVATE -Og)
+target_precompile_headers(pathsum_tests PRIVATE
+  <gmock/gmock.h> <gtest/gtest.h> <Eigen/Dense> <fmt/format.h> <nlohmann/json.hpp> <complex> <filesystem>)
+
+gtest_discover_tests(pathsum_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+add_subdirectory(../benchmarks ${PROJECT_BINARY_DIR}/benchmarks)
+add_subdirectory(fuzz)
