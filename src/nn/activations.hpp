@@ -9,6 +9,8 @@ namespace pathsum {
 
 enum class Activation : std::uint8_t {
   ramp,  ///< x + sqrt(x^2 + 1), halved: a smooth rectifier that needs no exponential.
+  tanh,
+  logistic,
 };
 
 template <class T>

@@ -35,6 +35,7 @@ struct Layer {
   template <class T>
   void add_gradient(Rows<const T> in, Rows<const T> by_output, std::size_t columns,
                     GradientSink<T> sink) const {
+    if (!sink.data) return;
     accumulate(OuterProduct<T>{by_output, outputs, in, inputs, columns, sink.from(offset)});
     accumulate(OuterProduct<T>{by_output, outputs, {}, 1, columns, sink.from(biases())});
   }

@@ -10,19 +10,25 @@
 namespace pathsum {
 
 template <class T>
-class Mlp final : public Network<T> {
+class Mlp final : public Feedforward<T> {
  public:
-  explicit Mlp(const Architecture& shape) : hidden_(shape.depth) {
+  /// `offset` is where the parameters start, for an MLP inside a larger network.
+  explicit Mlp(const Architecture& shape, Activation activation = Activation::ramp, std::size_t offset = 0)
+      : activation_(activation), hidden_(shape.depth) {
     for (std::size_t l = 0; l <= shape.depth; ++l) {
-      layers_.push_back({l == 0 ? 0 : layers_.back().end(), l == 0 ? shape.inputs : shape.width,
+      layers_.push_back({l == 0 ? offset : layers_.back().end(), l == 0 ? shape.inputs : shape.width,
                          l == shape.depth ? shape.outputs : shape.width});
     }
   }
 
-  [[nodiscard]] std::size_t parameter_count() const override { return layers_.back().end(); }
+  [[nodiscard]] std::size_t parameter_count() const override { return end() - layers_.front().offset; }
+  [[nodiscard]] std::size_t end() const { return layers_.back().end(); }
 
   void initialise(std::span<T> parameters, const RandomKey& key, T output_gain) const override {
-    for (std::size_t l = 0; l < hidden_.size(); ++l) layers_[l].initialise(parameters, key, 1.5, 0.7);
+    const bool is_ramp = activation_ == Activation::ramp;
+    for (std::size_t l = 0; l < hidden_.size(); ++l) {
+      layers_[l].initialise(parameters, key, is_ramp ? 1.5 : 1.0, is_ramp ? 0.7 : 0.3);
+    }
     layers_.back().initialise(parameters, key, output_gain, 0.0);
   }
 
@@ -32,22 +38,24 @@ class Mlp final : public Network<T> {
     for (std::size_t l = 0; l < hidden_.size(); ++l) {
       hidden_[l].reshape(layers_[l].outputs, padded(columns));
       layers_[l].template forward<T>(parameters, input_of(l), hidden_[l].view(), columns);
-      activate(ActivationPass<T>{Activation::ramp, hidden_[l].view(), layers_[l].outputs, columns});
+      activate(ActivationPass<T>{activation_, hidden_[l].view(), layers_[l].outputs, columns});
     }
     layers_.back().template forward<T>(parameters, input_of(hidden_.size()), out, columns);
   }
 
-  void backward(const T* parameters, Rows<const T> by_output, GradientSink<T> sink) override {
+  void differentiate(const T* parameters, Rows<const T> by_output, GradientSink<T> sink,
+                     Rows<T> by_input) override {
     for (std::size_t l = hidden_.size(); l > 0; --l) {
-      Buffer<T>& by_input = derivatives_[l % 2];
-      by_input.reshape(layers_[l].inputs, padded(columns_));
+      Buffer<T>& by_hidden = derivatives_[l % 2];
+      by_hidden.reshape(layers_[l].inputs, padded(columns_));
       layers_[l].template add_gradient<T>(input_of(l), by_output, columns_, sink);
-      layers_[l].template propagate_back<T>(parameters, by_output, by_input.view(), columns_);
-      activate(ActivationPass<T>{Activation::ramp, hidden_[l - 1].view(), layers_[l].inputs, columns_,
-                                 by_input.view()});
-      by_output = by_input.view();
+      layers_[l].template propagate_back<T>(parameters, by_output, by_hidden.view(), columns_);
+      activate(ActivationPass<T>{activation_, hidden_[l - 1].view(), layers_[l].inputs, columns_,
+                                 by_hidden.view()});
+      by_output = by_hidden.view();
     }
     layers_[0].template add_gradient<T>(in_, by_output, columns_, sink);
+    if (by_input) layers_[0].template propagate_back<T>(parameters, by_output, by_input, columns_);
   }
 
  private:
@@ -55,6 +63,7 @@ class Mlp final : public Network<T> {
     return layer == 0 ? in_ : hidden_[layer - 1].view();
   }
 
+  Activation activation_;
   std::vector<Layer> layers_;
   std::vector<Buffer<T>> hidden_;
   std::array<Buffer<T>, 2> derivatives_;
