@@ -6,9 +6,21 @@
 
 #include "option_table.hpp"
 #include "pathsum/report.hpp"
+#include "problem_file.hpp"
 
 namespace pathsum::cli {
 namespace {
+
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_=.,:/+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
 
 void add_options(CLI::App& command) {
   for (const OptionSpec& spec : option_table()) {
@@ -57,9 +69,11 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   const CLI::App& command = *app.get_subcommands().front();
   Arguments arguments;
   arguments.command = command.get_name();
+  for (int a = 1; a < argc; ++a) arguments.line += " " + shell_word(argv[a]);
   for (const CLI::Option* option : command.get_options()) {
     if (option->count() > 0) arguments.set(option->get_lnames().front(), option->results());
   }
+  if (arguments.has("problem")) merge_problem_file(arguments);
   return arguments;
 }
 

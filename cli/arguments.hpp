@@ -11,6 +11,7 @@ namespace pathsum::cli {
 class Arguments {
  public:
   std::string command;
+  std::string line = "pathsum";  ///< Quoted for a shell.
 
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   /// The last value given. Throws if there is none.

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "pathsum/files.hpp"
+#include "pathsum/fit.hpp"
 
 namespace pathsum::cli {
 namespace {
@@ -39,13 +40,21 @@ std::vector<std::string> split_list(const std::string& text, char separator) {
   return parts;
 }
 
-Values::Values(const Arguments& arguments) : arguments_(arguments) {
+Values::Values(const Arguments& arguments, Terminal& terminal) : arguments_(arguments), terminal_(terminal) {
   for (const std::string& list : arguments.all("set")) {
     for (const std::string& setting : split_list(list)) {
       const std::vector<std::string> sides = split_list(setting, '=');
       if (sides.size() != 2 || sides[0].empty())
         throw InputError(fmt::format("--set takes NAME=VALUE, not '{}'.", setting));
-      parameters_[sides[0]] = evaluate("set " + sides[0], sides[1]);
+      parameter_ranges_.erase(sides[0]);
+      if (sides[1].find(':') == std::string::npos) {
+        parameters_[sides[0]] = evaluate("set " + sides[0], sides[1]);
+      } else if (arguments.command == "train") {
+        parameter_ranges_[sides[0]] = interval("set " + sides[0], sides[1]);
+      } else {
+        throw InputError(
+            fmt::format("Only train takes a range for a parameter; give {} one value.", sides[0]));
+      }
     }
   }
 }
@@ -94,11 +103,66 @@ std::string Values::one_of(const std::vector<std::string>& names) const {
   return *std::ranges::find_if(names, is_given);
 }
 
+Interval Values::interval(const std::string& name, const std::string& text) const {
+  const std::vector<std::string> ends = split_list(text, ':');
+  if (ends.size() != 2 && (ends.size() != 1 || name != "time"))
+    throw InputError(fmt::format("--{} takes LOW:HIGH, not '{}'.", name, text));
+  const auto end = [&](const std::string& part) {
+    if (part == "-inf") return -HUGE_VAL;
+    return part == "inf" || part == "+inf" ? HUGE_VAL : real(name, part);
+  };
+  return {end(ends.front()), end(ends.back())};
+}
+
+std::vector<Interval> Values::intervals(const std::string& name) const {
+  std::vector<Interval> list;
+  for (const std::string& part : split_list(arguments_.text(name))) list.push_back(interval(name, part));
+  return list;
+}
+
+Table Values::table(const std::string& name) const {
+  Table table = Table::read(arguments_.text(name));
+  if (const auto note = table.skipped()) terminal_.note(*note);
+  return table;
+}
+
+Curve Values::curve() const {
+  const Table read = table("table");
+  const std::vector<std::string> names =
+      split_list(arguments_.has("columns") ? arguments_.text("columns") : "1,2");
+  if (names.size() != 2) throw InputError("--columns takes two columns: the position and the energy.");
+  const std::vector<double> pairs = read.numbers({read.column(names[0]), read.column(names[1])});
+  Curve curve;
+  for (std::size_t p = 0; p < pairs.size(); p += 2) {
+    curve.x.push_back(pairs[p]);
+    curve.value.push_back(pairs[p + 1]);
+  }
+  if (read.column_count() > 2 && !arguments_.has("columns")) {
+    // A first column that only numbers the rows would give a plausible, wrong curve.
+    const auto is_next = [](double a, double b) { return b != a + 1.0; };
+    if (curve.x[0] <= 1.0 && curve.x[0] >= 0.0 &&
+        std::ranges::adjacent_find(curve.x, is_next) == curve.x.end()) {
+      throw InputError(
+          "The table's first column looks like row numbers; name the position and the energy with "
+          "--columns.");
+    }
+    terminal_.note(fmt::format("Taking the first two of the table's {} columns; --columns chooses others.",
+                               read.column_count()));
+  }
+  return curve;
+}
+
 Problem Values::problem() const {
   Problem problem{.parameters = parameters_};
-  const std::string source = one_of({"potential", "potential-file"});
-  problem.potential = source == "potential" ? arguments_.text(source)
-                                            : read_text(arguments_.text(source), max_formula_file_bytes);
+  const std::string source = one_of({"potential", "potential-file", "table", "potential-model"});
+  if (source == "potential") problem.potential = arguments_.text(source);
+  if (source == "potential-file")
+    problem.potential = read_text(arguments_.text(source), max_formula_file_bytes);
+  if (source == "table") problem.table = curve();
+  if (source == "potential-model")
+    problem.surface = std::make_shared<Regressor>(Regressor::load(arguments_.text(source)));
+  if (arguments_.has("domain")) problem.domain = intervals("domain");
+  if (arguments_.has("units")) problem.units = arguments_.text("units");
   if (arguments_.has("mass")) problem.mass = numbers("mass");
   problem.hbar = optional_number("hbar").value_or(problem.hbar);
   return problem;
@@ -115,6 +179,16 @@ Options Values::options() const {
   options.slices = whole_number("slices");
   options.levels = whole_number("levels").value_or(options.levels);
   options.observables = arguments_.all("observable");
+  options.components = whole_number("components");
+  options.latent = whole_number("latent").value_or(options.latent);
+  options.neurons = whole_number("neurons");
+  if (arguments_.has("recipe")) options.recipe = recipe_named(arguments_.text("recipe"));
+  if (arguments_.has("device") && arguments_.text("device") != "cpu") {
+    throw InputError(
+        fmt::format("This build has no device '{}'; it runs on the cpu alone.", arguments_.text("device")));
+  }
+  options.keeps_sample_paths = arguments_.has("report");
+  terminal_.attach(options);
   return options;
 }
 

@@ -73,6 +73,9 @@ struct Options {
   /// Functions of position whose means `thermo` and `ground` report.
   std::vector<std::string> observables;
 
+  /// Makes the generator's results carry a few paths, for plots.
+  bool keeps_sample_paths = false;
+
   /// Called on the calling thread between batches of work.
   std::function<void(const Progress&)> on_progress;
 

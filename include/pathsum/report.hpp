@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pathsum/result.hpp"
+#include "pathsum/solve.hpp"
 
 namespace pathsum {
 
@@ -24,6 +24,8 @@ std::string to_text(const Report& report);
 std::string to_json(const Report& report);
 /// One row per result; densities are left out.
 std::string to_csv(const Report& report);
+/// One row per path and time.
+std::string to_csv(const Paths& paths);
 /// One self-contained page with plots.
 std::string to_html(const Report& report);
 

@@ -38,6 +38,13 @@ struct Observable {
   Estimate mean;
 };
 
+/// The generator's logarithm after some of its paths.
+struct Checkmark {
+  double paths = 0.0;
+  double value = 0.0;
+  double error = 0.0;
+};
+
 enum class Status : std::uint8_t {
   ok,          ///< The tolerance is met.
   metastable,  ///< Strictly the quantity does not exist, but escape from the well is negligible.
@@ -93,6 +100,10 @@ struct Result {
   std::optional<double> train_rmse;
   std::optional<double> test_rmse;
   std::vector<double> loss_history;
+
+  std::vector<Checkmark> convergence;
+  /// With Options::keeps_sample_paths: the first coordinate of a few paths, at evenly spaced times.
+  std::vector<std::vector<double>> sample_paths;
 };
 
 }  // namespace pathsum

@@ -46,6 +46,9 @@ class Executor {
 
   [[nodiscard]] std::size_t workers() const { return workers_; }
 
+  /// For a potential that is not thread-safe.
+  void stay_on_this_thread() { workers_ = 1; }
+
   void report(std::string_view stage, double fraction) const;
 
   /// A sentence once the run is interrupted or out of time. For the calling thread only.

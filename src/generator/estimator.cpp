@@ -18,15 +18,6 @@ constexpr double spare_operations = 2e10;
 constexpr std::size_t min_tiles = 32;
 constexpr std::size_t min_paths = 8192;
 constexpr Index max_table_entries = 8'000'000;
-/// An error bar on a logarithm means something only while it is small.
-constexpr double loosest_statistical_error = 0.07;
-constexpr double slicing_share = 0.55;
-/// Fewer paths than this must not make up the weights' variance.
-constexpr double min_tail_count = 8.0;
-
-Index multiple_of_four(double slices) {
-  return 4 * static_cast<Index>(std::ceil(std::min(slices, 1e9) / 4.0));
-}
 
 }  // namespace
 
@@ -129,19 +120,8 @@ std::vector<const Tally*> Estimator::tallies(Tally Sums::* which) const {
 }
 
 Estimator::Standing Estimator::assess() const {
-  const auto windows = static_cast<double>(strata_[0]->setup().windows);
-  const Jackknifed found =
-      jackknife(tallies(&Sums::basic), Measurement::basic_count, [&](const ComplexVector& means) {
-        const Complex half = windows * std::log(1.0 + means[Measurement::half_ratio] / windows);
-        const Complex quarter = windows * std::log(1.0 + means[Measurement::quarter_ratio] / windows);
-        return ComplexVector{{means[0], -half, half - quarter}};
-      });
   const System& system = study_.system;
-  Standing standing{.variances = found.variances.row(0)};
-  const double earlier_noise = std::isfinite(found.error(2)) ? found.error(2) / std::sqrt(windows) : HUGE_VAL;
-  standing.slicing = slicing_error({found.values[1], found.error(1), found.values[2], earlier_noise,
-                                    system.traits().is_smooth && !system.has_walls()});
-  standing.logarithm = found.values[0] + standing.slicing.correction;
+  Standing standing{extrapolate_slices(tallies(&Sums::basic), strata_[0]->setup().windows, system)};
   // Fluctuations are held in single precision, and V is rounded in double.
   const Guide& guide = *strata_[0]->setup().guide;
   const double rounding =
@@ -163,15 +143,9 @@ std::optional<Index> Estimator::finer_slices(const Standing& standing) const {
                         standing.slicing.error > allowed && sums_[0].basic.tiles() > 4 * min_tiles;
   if (study_.options.slices || !(standing.slicing.certain_error > allowed || is_lost || holds_up))
     return std::nullopt;
-  const double factor =
-      is_lost ? 4.0
-              : std::pow(std::min(standing.slicing.error,
-                                  std::max(2.0 * standing.slicing.certain_error, 2.0 * allowed)) /
-                             (0.7 * allowed),
-                         1.0 / standing.slicing.order);
-  const Index slices = multiple_of_four(static_cast<double>(slices_) * std::clamp(factor, 1.15, 3.0));
+  const Index slices = more_slices(slices_, standing.slicing, allowed);
   const bool is_affordable =
-      study_.options.max_seconds || tile_operations(0) * factor * min_tiles < max_operations;
+      study_.options.max_seconds || tile_operations(0) * 3.0 * min_tiles < max_operations;
   if (slices * study_.system.dimensions() > max_table_entries || !is_affordable) return std::nullopt;
   return slices;
 }
@@ -217,6 +191,7 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
   ++attempt_;
   sums_.assign(strata_.size(), {});
   pools_.clear();
+  convergence_.clear();
   details_are_short_ = true;
   detail_operations_ = 0.0;
   for (std::size_t s = 0; s < strata_.size(); ++s) {
@@ -238,6 +213,10 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
                  standing.slicing.order, tail_count(), operations_);
     if (const std::optional<Index> finer = finer_slices(standing)) return finer;
     if (is_rough || !std::isfinite(standing.statistical())) break;
+    double paths = 0.0;
+    for (const Sums& sums : sums_) paths += sums.basic.total().paths;
+    convergence_.push_back(
+        {paths, standing.logarithm.real(), std::hypot(standing.statistical(), standing.systematic)});
     study_.executor.report("sampling", square(standing.wanted / standing.statistical()));
 
     const std::vector<double> needed = tiles_needed(standing);
@@ -370,6 +349,8 @@ Result Estimator::conclude() const {
     result.warnings.push_back(cause_of_miss(standing));
   }
   add_diagnostics(standing, result);
+  result.loss_history = strata_[0]->training().history;
+  result.convergence = convergence_;
   if (!result.warnings.empty()) result.status = Status::unreliable;
   return result;
 }

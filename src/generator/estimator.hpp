@@ -36,10 +36,7 @@ class Estimator {
     double undefined_paths = 0.0;
   };
 
-  struct Standing {
-    Complex logarithm;
-    Vector variances;  ///< Per stratum.
-    SlicingError slicing;
+  struct Standing : Extrapolated {
     double systematic = 0.0;
     double wanted = 0.0;  ///< The statistical error that the tolerance leaves room for.
 
@@ -72,6 +69,7 @@ class Estimator {
   std::vector<std::unique_ptr<Stratum>> strata_;
   std::vector<SamplerPool> pools_;
   std::vector<Sums> sums_;
+  std::vector<Checkmark> convergence_;
   std::uint64_t attempt_ = 0;
   double operations_ = 0.0;
   double detail_operations_ = 0.0;

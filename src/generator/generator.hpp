@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "pathsum/result.hpp"
+#include "pathsum/solve.hpp"
 #include "potential/study.hpp"
 
 namespace pathsum::generator {
@@ -13,5 +13,8 @@ std::vector<Result> kernel(const Study& study, const std::vector<Ends>& points);
 std::vector<Result> thermo(const Study& study, const std::vector<double>& betas);
 
 Result ground(const Study& study);
+
+/// Times are fractions of the whole.
+Paths paths(const Study& study, const Ends& ends, std::size_t count);
 
 }  // namespace pathsum::generator

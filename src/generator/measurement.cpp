@@ -43,38 +43,51 @@ Measurement::Measurement(const Study& study, const Question& question, const Str
   cell_width_ = (high.cwiseMin(study.system.high) - low_) / static_cast<double>(cells_);
 }
 
-Measurement::Tile Measurement::measure(const Sampler& sampler, bool with_details) const {
+WeightedSums Measurement::basic_sums(const Sampler& sampler, ComplexVector* weights) {
   const SamplerSetup& setup = sampler.setup();
-  const Ledger& ledger = sampler.ledger();
   const auto width = static_cast<Index>(setup.width);
-  const Eigen::Map<const Eigen::ArrayXd> log_weights(sampler.log_weights(), width);
-  const double top = log_weights.maxCoeff();
-  Tile tile{.basic = {.log_scale = top + setup.lattice->log_constant,
-                      .paths = static_cast<double>(width),
-                      .sums = ComplexVector::Zero(basic_count)},
+  const bool is_complex = setup.system->traits().is_complex;
+  const auto row = [&](std::size_t entry) {
+    return Eigen::Map<const Eigen::ArrayXd>(sampler.ledger().entries()[entry], width);
+  };
+  Eigen::ArrayXd real = Eigen::Map<const Eigen::ArrayXd>(sampler.log_weights(), width);
+  Eigen::ArrayXd imaginary = Eigen::ArrayXd::Zero(width);
+  const double top = real.maxCoeff();
+  if (top > -HUGE_VAL) real -= top;
+  if (is_complex) imaginary = -row(Ledger::entry_count + Ledger::action);
+  action::exponentiate(real.data(), is_complex ? imaginary.data() : nullptr, setup.width);
+
+  const auto weighted_sum = [&](std::size_t entry) {
+    const Complex of_real((real * row(entry)).sum(), (imaginary * row(entry)).sum());
+    if (!is_complex) return of_real;
+    return of_real + Complex(-(imaginary * row(Ledger::entry_count + entry)).sum(),
+                             (real * row(Ledger::entry_count + entry)).sum());
+  };
+  if (weights != nullptr) {
+    weights->resize(width);
+    weights->real() = real;
+    weights->imag() = imaginary;
+  }
+  const Eigen::ArrayXd squares = real.square() + imaginary.square();
+  return {.log_scale = top + setup.lattice->log_constant,
+          .paths = static_cast<double>(width),
+          .sums = ComplexVector{{Complex(real.sum(), imaginary.sum()), weighted_sum(Ledger::half_ratio),
+                                 weighted_sum(Ledger::quarter_ratio)}},
+          .moduli = is_complex ? squares.sqrt().sum() : real.sum(),
+          .squares = squares.sum(),
+          .fourths = squares.square().sum()};
+}
+
+Measurement::Tile Measurement::measure(const Sampler& sampler, bool with_details) const {
+  const Buffer<double>& entries = sampler.ledger().entries();
+  const Eigen::Map<const Eigen::ArrayXd> log_weights(sampler.log_weights(),
+                                                     static_cast<Index>(entries.columns()));
+  ComplexVector weights;
+  Tile tile{.basic = basic_sums(sampler, with_details ? &weights : nullptr),
             .log_weight_sum = log_weights.sum(),
             .log_weight_squares = log_weights.square().sum()};
-
-  Eigen::ArrayXd real = top == -HUGE_VAL ? log_weights.eval() : (log_weights - top).eval();
-  Eigen::ArrayXd imaginary = Eigen::ArrayXd::Zero(width);
-  const bool is_complex = study_.system.traits().is_complex;
-  for (Index c = 0; c < width; ++c) {
-    imaginary[c] = -ledger.entry(Ledger::action, c).imag();
-    if (ledger.entries()[Ledger::walls][c] < action::forbidden)
-      tile.undefined_paths += ledger.entries()[Ledger::undefined][c];
-  }
-  action::exponentiate(real.data(), is_complex ? imaginary.data() : nullptr, setup.width);
-  ComplexVector weights(width);
-  weights.real() = real;
-  weights.imag() = imaginary;
-  const Eigen::ArrayXd squares = weights.cwiseAbs2();
-  tile.basic.moduli = squares.sqrt().sum();
-  tile.basic.squares = squares.sum();
-  tile.basic.fourths = squares.square().sum();
-  tile.basic.sums[weight] = weights.sum();
-  for (Index c = 0; c < width; ++c) {
-    tile.basic.sums[half_ratio] += times(weights[c], ledger.entry(Ledger::half_ratio, c));
-    tile.basic.sums[quarter_ratio] += times(weights[c], ledger.entry(Ledger::quarter_ratio, c));
+  for (std::size_t c = 0; c < entries.columns(); ++c) {
+    if (entries[Ledger::walls][c] < action::forbidden) tile.undefined_paths += entries[Ledger::undefined][c];
   }
   if (!with_details) return tile;
 

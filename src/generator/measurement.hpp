@@ -8,6 +8,11 @@
 
 namespace pathsum {
 
+/// An error bar on a logarithm means something only while it is small.
+inline constexpr double loosest_statistical_error = 0.07;
+/// Fewer paths than this must not make up the weights' variance.
+inline constexpr double min_tail_count = 8.0;
+
 /// Turns tiles of paths into weighted sums, and tallies of those into results.
 class Measurement {
  public:
@@ -23,6 +28,9 @@ class Measurement {
     double log_weight_squares = 0.0;
     double undefined_paths = 0.0;
   };
+
+  /// `weights`, if given, gets each path's weight on the scale of the sums.
+  static WeightedSums basic_sums(const Sampler& sampler, ComplexVector* weights = nullptr);
 
   [[nodiscard]] Tile measure(const Sampler& sampler, bool with_details) const;
 

@@ -4,12 +4,33 @@
 
 namespace pathsum {
 
-ProposalShape proposal_shape(NetworkKind kind, const Options& /*options*/, std::size_t dimensions) {
-  ProposalShape shape{.is_shared = kind == NetworkKind::automatic};
+ProposalShape proposal_shape(NetworkKind kind, const Options& options, std::size_t dimensions) {
+  const bool is_lstm = kind == NetworkKind::lstm;
+  // A dense network's Jacobian outgrows its use in many dimensions.
+  ProposalShape shape{
+      .kind = kind,
+      .is_shared = kind == NetworkKind::automatic || dimensions > (kind == NetworkKind::mlp ? 16 : 3),
+      .components = static_cast<std::size_t>(options.components.value_or(is_lstm ? 4 : 1)),
+      .latent = is_lstm ? static_cast<std::size_t>(options.latent) : 0};
   const std::size_t group = shape.is_shared ? 1 : dimensions;
-  shape.network = {.inputs = draw::feature_count * group, .outputs = shape.outputs_per_coordinate() * group};
-  shape.network.width = shape.is_shared ? 12 : std::clamp<std::size_t>(round_up(2 * dimensions, 16), 16, 64);
-  shape.network.depth = shape.is_shared ? 1 : 2;
+  shape.network = {.inputs = (draw::feature_count + shape.latent) * group,
+                   .outputs = shape.outputs_per_coordinate() * group,
+                   .width = 12};
+  if (kind == NetworkKind::mlp) {
+    shape.network.width = round_up(2 * group, 16);
+    shape.network.depth = 2;
+  }
+  if (is_lstm) {
+    shape.network.family = Family::lstm;
+    shape.network.width = 12 + 4 * group;
+  }
+  if (kind == NetworkKind::feynmann) {
+    shape.network.family = Family::feynmann;
+    shape.network.width = 4 + 4 * group;
+    shape.network.paths = 2;
+    shape.network.action_width = 8;
+    shape.network.rounding = 0.5;
+  }
   return shape;
 }
 
@@ -28,6 +49,14 @@ Proposal::Proposal(const ProposalShape& shape, const Guide& guide, std::optional
 
   const std::span<float> all = parameters;
   step_network->initialise(all, key, 0.0F);
+  // Equal components would stay equal, so their means start apart.
+  const std::size_t group = shape.is_shared ? 1 : d;
+  const std::span<float> means =
+      all.subspan(lookahead_offset - 2 * shape.components * group, shape.components * group);
+  for (std::size_t m = 0; shape.components > 1 && m < means.size(); ++m) {
+    const std::size_t component = m / group;
+    means[m] = 0.6F * (static_cast<float>(component) / static_cast<float>(shape.components - 1) - 0.5F);
+  }
   lookahead_network->initialise(all.subspan(lookahead_offset), key.branch(1), 0.0F);
   if (start) start->initialise(all.subspan(start_parameters.offset));
 }

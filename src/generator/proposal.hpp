@@ -9,11 +9,14 @@
 namespace pathsum {
 
 struct ProposalShape {
+  NetworkKind kind = NetworkKind::automatic;
   Architecture network;
   /// One small network serves every coordinate in turn; otherwise one network sees them all.
   bool is_shared = true;
   /// 1 is a skewed Gaussian; more make each step a Gaussian mixture.
   std::size_t components = 1;
+  /// Normal numbers that the network sees all along a path. Weights use the density given them.
+  std::size_t latent = 0;
 
   [[nodiscard]] std::size_t outputs_per_coordinate() const { return 3 * components; }
 };
@@ -34,7 +37,7 @@ struct Proposal {
   };
 
   /// A recurrent state is not carried through resampling.
-  [[nodiscard]] bool can_resample() const { return true; }
+  [[nodiscard]] bool can_resample() const { return shape.kind != NetworkKind::lstm; }
   [[nodiscard]] double operations_per_step(std::size_t dimensions) const;
 
   ProposalShape shape;

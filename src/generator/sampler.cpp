@@ -128,7 +128,7 @@ void Sampler::start(const TileRequest& request) {
                      dimensions_,
                      setup_.width});
   if (stepper_) {
-    stepper_->begin_path();
+    stepper_->begin_path(request.key.branch(2));
     stepper_->set_end(end_modes_);
   }
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "generator/measurement.hpp"
+
 namespace pathsum {
 namespace {
 
@@ -36,7 +38,7 @@ Extrapolation extrapolate(const SlicingEvidence& evidence, double last, double e
 SlicingError slicing_error(const SlicingEvidence& evidence) {
   const double last = std::abs(evidence.last_change);
   const double least_last = std::max(last - 2.5 * evidence.last_noise, 0.0);
-  const bool knows_earlier = evidence.earlier_noise < 0.2;
+  const bool knows_earlier = std::isfinite(evidence.earlier_noise);
   const double earlier = knows_earlier ? std::abs(evidence.earlier_change) : 8.0 * last;
   const double least_earlier =
       knows_earlier ? std::max(earlier - 2.5 * evidence.earlier_noise, 0.0) : 8.0 * least_last;
@@ -45,6 +47,32 @@ SlicingError slicing_error(const SlicingEvidence& evidence) {
           .error = std::hypot(likely.error, evidence.last_noise / (likely.ratio - 1.0)),
           .certain_error = extrapolate(evidence, least_last, least_earlier).error,
           .order = evidence.is_smooth ? 3.3 : std::clamp(std::log2(likely.ratio) + 0.3, 1.5, 2.0)};
+}
+
+Index multiple_of_four(double slices) {
+  return 4 * static_cast<Index>(std::ceil(std::min(slices, 1e9) / 4.0));
+}
+
+Index more_slices(Index slices, const SlicingError& error, double allowed) {
+  const double credible = std::min(2.0 * std::max(error.certain_error, allowed), error.error);
+  const double factor =
+      std::isfinite(error.error) ? std::pow(credible / (0.7 * allowed), 1.0 / error.order) : 3.0;
+  return multiple_of_four(static_cast<double>(slices) * std::clamp(factor, 1.15, 3.0));
+}
+
+Extrapolated extrapolate_slices(const std::vector<const Tally*>& strata, Index windows,
+                                const System& system) {
+  const auto count = static_cast<double>(windows);
+  const Jackknifed found = jackknife(strata, Measurement::basic_count, [&](const ComplexVector& means) {
+    const Complex half = count * std::log(1.0 + means[Measurement::half_ratio] / count);
+    const Complex quarter = count * std::log(1.0 + means[Measurement::quarter_ratio] / count);
+    return ComplexVector{{means[0], -half, half - quarter}};
+  });
+  const bool knows_earlier = found.error(2) < 0.2 * std::sqrt(count);
+  const SlicingError slicing = slicing_error({found.values[1], found.error(1), found.values[2],
+                                              knows_earlier ? found.error(2) : HUGE_VAL,
+                                              system.traits().is_smooth && !system.has_walls()});
+  return {found.values[0] + slicing.correction, found.variances.row(0), slicing};
 }
 
 }  // namespace pathsum

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "linalg/matrix.hpp"
+#include <vector>
+
+#include "potential/system.hpp"
+#include "stats/tally.hpp"
 
 namespace pathsum {
 
@@ -23,5 +26,22 @@ struct SlicingError {
 
 /// The order is measured, not assumed: kinks, walls and sharp features all lower it.
 SlicingError slicing_error(const SlicingEvidence& evidence);
+
+/// The most of a tolerance that the slicing error may take.
+inline constexpr double slicing_share = 0.55;
+
+Index multiple_of_four(double slices);
+
+/// The next slice count to try, given the error at this one.
+Index more_slices(Index slices, const SlicingError& error, double allowed);
+
+struct Extrapolated {
+  Complex logarithm;  ///< With the correction.
+  Vector variances;   ///< Per stratum.
+  SlicingError slicing;
+};
+
+/// From tallies of Measurement's basic sums.
+Extrapolated extrapolate_slices(const std::vector<const Tally*>& strata, Index windows, const System& system);
 
 }  // namespace pathsum

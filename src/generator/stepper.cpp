@@ -11,7 +11,7 @@ Stepper::Stepper(const Guide& guide, const Lattice& lattice, const Proposal& pro
       network_(make_network<float>(proposal.shape.network)),
       lookahead_(make_network<float>(proposal.lookahead)),
       scales_(dimensions_),
-      features_(draw::feature_count, dimensions_ * width),
+      features_(draw::feature_count + proposal.shape.latent, dimensions_ * width),
       outputs_(proposal.shape.outputs_per_coordinate(), dimensions_ * width) {
   for (Buffer<float>* rows : {&here_, &predicted_, &gradient_, &end_, &field_of_end_, &scratch_})
     rows->reshape(dimensions_, width);
@@ -47,6 +47,11 @@ void Stepper::set_scales(Index next) {
       scales.context = 2.0F - 4.0F * steps_left / static_cast<float>(lattice_.slices);
     }
   }
+}
+
+void Stepper::begin_path(const RandomKey& key) {
+  network_->begin_sequence();
+  fill_normal(key, features_[draw::feature_count], proposal_.shape.latent * features_.columns());
 }
 
 void Stepper::set_end(const Buffer<float>& end_modes) {

@@ -24,7 +24,7 @@ class Stepper {
     const Buffer<float>& excess_gradient;
   };
 
-  void begin_path() { network_->begin_sequence(); }
+  void begin_path(const RandomKey& key);
   void end_path(GradientSink<float> sink) { network_->end_sequence(proposal_.parameters.data(), sink); }
   void set_end(const Buffer<float>& end_modes);
   void look(const View& view);

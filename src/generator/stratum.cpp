@@ -1,6 +1,7 @@
 #include "generator/stratum.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace pathsum {
@@ -13,7 +14,10 @@ constexpr double resampling_variance = 1.2;
 constexpr double paths_that_training_costs = 6e4;
 constexpr std::size_t max_tile_entries = std::size_t{1} << 17;
 
-std::size_t plain_width(Index dimensions) { return dimensions <= 2 ? 256 : (dimensions <= 6 ? 128 : 64); }
+std::size_t plain_width(const System& system) {
+  const std::size_t for_cache = system.dimensions() <= 2 ? 256 : (system.dimensions() <= 6 ? 128 : 64);
+  return std::clamp<std::size_t>(round_up(system.traits().preferred_batch, column_block), for_cache, 512);
+}
 
 Index segment_length(Index slices, double variance) {
   return static_cast<Index>(std::clamp(0.3 * static_cast<double>(slices) / variance, 4.0, 24.0));
@@ -40,6 +44,7 @@ bool Stratum::try_bridge_alone() {
   if (share < 1.0) shorter.emplace(study_.system, guide_, Boundary::closed, share * question_.beta, slices);
   SamplerSetup setup = setup_;
   setup.lattice = shorter ? &*shorter : &*lattice_;
+  setup.width = std::bit_floor(setup.width);
   SamplerPool pool(setup, study_.executor.workers());
   Eigen::ArrayXd log_weights(pilot_paths);
   study_.executor.for_each(pilot_paths / setup.width, [&](std::size_t tile, std::size_t worker) {
@@ -72,7 +77,9 @@ void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoa
   SamplerSetup setup = setup_;
   setup.lattice = &lattice;
   setup.segments = segments;
-  setup.width = segments > 1 ? column_block : std::min<std::size_t>(setup.width, 128);
+  setup.width = segments > 1 ? column_block
+                             : std::min(setup.width,
+                                        std::max<std::size_t>(128, study_.system.traits().preferred_batch));
   SamplerPool pool(setup, study_.executor.workers());
   const TrainingSource source{
       .draw = [&](const RandomKey& key, std::size_t worker,
@@ -103,9 +110,10 @@ void Stratum::learn(double error, bool is_rough) {
       .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
       .min_iterations = is_rough ? 1 : 2};
   const bool was_cut = setup_.segments > 1;
-  if (!was_cut && lattice.slices <= 4 * longest_training_path) train_on(lattice, 1, goal);
-  if (variance_ < resampling_variance && !was_cut && lattice.slices <= 4 * longest_training_path) return;
-  if (!proposal_->can_resample()) return;
+  if (!proposal_->can_resample() || (!was_cut && lattice.slices <= 4 * longest_training_path)) {
+    train_on(lattice, 1, goal);
+    if (variance_ < resampling_variance || !proposal_->can_resample()) return;
+  }
   TrainingGoal with_cuts = goal;
   with_cuts.min_iterations = was_cut ? 2 : 5;
   const Index length = segment_length(lattice_->slices, variance_);
@@ -149,7 +157,7 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
   if (!lattice_ || lattice_->slices != slices)
     lattice_.emplace(system, guide_, question_.boundary(), question_.beta, slices, question_.ends);
   setup_.lattice = &*lattice_;
-  setup_.width = plain_width(system.dimensions());
+  setup_.width = plain_width(system);
   setup_.windows = 1;
   const NetworkKind kind = study_.options.network;
   if (!proposal_) {

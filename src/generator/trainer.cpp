@@ -62,10 +62,16 @@ class Batch {
         store(records_[worker], s, s * paths_ + tile * source_.width);
     });
     const std::size_t group = source_.group == 0 ? paths_ : source_.group;
-    find_residuals(group);
+    if (source_.group == 0) {
+      find_residuals(group);
+    } else {
+      find_grouped_residuals();
+    }
     executor.for_each((rows_ + 31) / 32, [&](std::size_t part, std::size_t) {
-      for (std::size_t row = 32 * part; row < std::min(rows_, 32 * (part + 1)); ++row)
+      for (std::size_t row = 32 * part; row < std::min(rows_, 32 * (part + 1)); ++row) {
         centre(jacobian_[row], group);
+        if (source_.group != 0) FloatMap(jacobian_[row], emphasis_.size()) *= emphasis_;
+      }
     });
   }
 
@@ -163,6 +169,24 @@ class Batch {
     }
   }
 
+  /// Some ends are far harder than others, and would otherwise decide every step by themselves.
+  void find_grouped_residuals() {
+    const auto group = static_cast<Index>(source_.group);
+    emphasis_.resize(std::ssize(residuals_));
+    for (Index first = 0; first < emphasis_.size(); first += group) {
+      Eigen::ArrayXd part = Eigen::Map<const Eigen::ArrayXd>(&log_weights_[first], group);
+      part = part.isFinite().select(part, -1e300);
+      const double middle = median({part.begin(), part.end()});
+      part = (part - middle).max(-4.0 * (part.maxCoeff() - middle) - 2.0).max(-1e6).min(1e6);
+      part -= part.mean();
+      const double emphasis = std::pow(1.0 + 4.0 * part.square().mean(), -0.35);
+      emphasis_.segment(first, group) = static_cast<float>(emphasis);
+      FloatMap(&residuals_[first], group) = (emphasis * part).cast<float>();
+    }
+    variance_ = FloatMap(residuals_.data(), emphasis_.size()).square().mean();
+    bound_ = -0.5 * variance_;  // the gap to ln K, which unlike ln K is alike for all ends
+  }
+
   void fit_individually(std::size_t first, std::size_t each, double ridge, double radius, Executor& executor,
                         Vector& solution) {
     if (each == 0) return;
@@ -194,6 +218,7 @@ class Batch {
   Buffer<float> jacobian_;
   std::vector<double> log_weights_;
   std::vector<float> residuals_;
+  Eigen::ArrayXf emphasis_;
   std::vector<TrainingRecord> records_;
   double variance_ = 0.0;
   double bound_ = 0.0;

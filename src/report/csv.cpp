@@ -18,7 +18,7 @@ void add_position(Row& row, std::string_view name, const std::vector<double>& po
   }
 }
 
-Row row_of(const Result& result) {
+Row row_of(const Problem& problem, const Result& result) {
   Row row{{"method", std::string(name_of(result.method))}, {"status", std::string(name_of(result.status))}};
   if (result.point) {
     add_position(row, "from", result.point->from);
@@ -27,11 +27,14 @@ Row row_of(const Result& result) {
   }
   if (result.beta) row.emplace_back("beta", fmt::to_string(*result.beta));
   if (result.temperature) row.emplace_back("temperature", fmt::to_string(*result.temperature));
-  for (const auto& [key, label, estimate] : named_estimates(result)) {
+  for (const auto& [key, label, estimate, dimension] : named_estimates(result)) {
     row.emplace_back(key, fmt::to_string(estimate.value));
     if (estimate.imag) row.emplace_back(key + "_imag", fmt::to_string(*estimate.imag));
     row.emplace_back(key + "_error", fmt::to_string(estimate.error()));
   }
+  if (result.train_rmse) row.emplace_back("train_rmse", fmt::to_string(*result.train_rmse));
+  if (result.test_rmse) row.emplace_back("test_rmse", fmt::to_string(*result.test_rmse));
+  if (!problem.units.empty()) row.emplace_back("units", csv_cell(problem.units));
   return row;
 }
 
@@ -41,7 +44,7 @@ std::string to_csv(const Report& report) {
   std::vector<std::string> columns;
   std::string text;
   for (const Result& result : report.results) {
-    for (const auto& [key, cell] : row_of(result)) {
+    for (const auto& [key, cell] : row_of(report.problem, result)) {
       if (std::ranges::count(columns, key) != 0) continue;
       text += (columns.empty() ? "" : ",") + csv_cell(key);
       columns.push_back(key);
@@ -49,9 +52,27 @@ std::string to_csv(const Report& report) {
   }
   for (const Result& result : report.results) {
     std::vector<std::string> cells(columns.size());
-    for (auto& [key, cell] : row_of(result))
+    for (auto& [key, cell] : row_of(report.problem, result))
       cells[std::ranges::find(columns, key) - columns.begin()] = std::move(cell);
     text += fmt::format("\n{}", fmt::join(cells, ","));
+  }
+  return text + "\n";
+}
+
+std::string to_csv(const Paths& paths) {
+  std::string text = paths.phases.empty() ? "path,time,log_weight" : "path,time,log_weight,phase";
+  for (std::size_t i = 0; i < paths.dimensions; ++i)
+    text += paths.dimensions == 1 ? ",x" : fmt::format(",x{}", i + 1);
+  const double* position = paths.positions.data();
+  for (std::size_t p = 0; p < paths.log_weights.size(); ++p) {
+    const std::string weight = paths.phases.empty()
+                                   ? fmt::to_string(paths.log_weights[p])
+                                   : fmt::format("{},{}", paths.log_weights[p], paths.phases[p]);
+    for (const double time : paths.times) {
+      fmt::format_to(std::back_inserter(text), "\n{},{:.15g},{},{:.12g}", p + 1, time, weight,
+                     fmt::join(position, position + paths.dimensions, ","));
+      position += paths.dimensions;
+    }
   }
   return text + "\n";
 }

@@ -2,6 +2,8 @@
 
 #include "pathsum/report.hpp"
 #include "report/fields.hpp"
+#include "stats/estimates.hpp"
+#include "store/problem_json.hpp"
 
 namespace pathsum {
 namespace {
@@ -28,8 +30,9 @@ void add_if_set(Json& out, const char* key, const std::optional<T>& value) {
   if (value) out[key] = *value;
 }
 
-Json as_json(const Result& result) {
-  Json out{{"method", name_of(result.method)}};
+Json as_json(const Result& result, double hbar) {
+  Json out;
+  if (result.method != Method::automatic) out["method"] = name_of(result.method);
   if (result.point) {
     out["from"] = result.point->from;
     out["to"] = result.point->to;
@@ -43,6 +46,8 @@ Json as_json(const Result& result) {
   for (const Field& field : result_fields) {
     if (const auto& estimate = result.*field.member) out[std::string(field.key)] = as_json(*estimate);
   }
+  if (result.point && result.variational_bound)
+    out["variational_free_energy"] = as_json(scaled(*result.variational_bound, -hbar));
   if (result.point && !result.kernel) out["kernel"] = nullptr;
   for (const Estimate& level : result.levels) out["levels"].push_back(as_json(level));
   for (const Observable& observable : result.observables) {
@@ -54,16 +59,27 @@ Json as_json(const Result& result) {
   add_if_set(out, "effective_fraction", result.effective_fraction);
   add_if_set(out, "paths", result.paths);
   add_if_set(out, "slices", result.slices);
+  add_if_set(out, "neurons", result.neurons);
+  add_if_set(out, "relative_sum_error", result.relative_sum_error);
+  add_if_set(out, "train_rmse", result.train_rmse);
+  add_if_set(out, "test_rmse", result.test_rmse);
+  if (!result.loss_history.empty()) out["loss_history"] = result.loss_history;
   add_if_set(out, "projection_beta", result.projection_beta);
   if (!result.grid_points.empty()) out["grid_points"] = result.grid_points;
   return out;
 }
 
 Json as_json(const Problem& problem) {
-  Json out{{"potential", problem.potential}, {"mass", problem.mass}, {"hbar", problem.hbar}};
-  for (const auto& [name, value] : problem.parameters) {
-    out["parameters"][name] = value.imag() == 0.0 ? Json(value.real()) : Json{value.real(), value.imag()};
-  }
+  if (problem.potential.empty() && !problem.table && !problem.surface && !problem.callback)
+    return Json::object();
+  Json out =
+      Json::parse(problem_to_json(problem, false).dump(-1, ' ', false, Json::error_handler_t::replace));
+  const Units units(problem);
+  if (units.energy.empty()) return out;
+  out["unit_names"] = {{"energy", units.energy},    {"length", units.length},
+                       {"mass", units.mass},        {"temperature", units.temperature()},
+                       {"beta", units.beta()},      {"time", units.time()},
+                       {"entropy", units.entropy()}};
   return out;
 }
 
@@ -80,7 +96,7 @@ std::string to_json(const Report& report) {
   text.pop_back();
   text += ",\"results\":[";
   for (const Result& result : report.results)
-    text += (&result == report.results.data() ? "\n" : ",\n") + compact(as_json(result));
+    text += (&result == report.results.data() ? "\n" : ",\n") + compact(as_json(result, report.problem.hbar));
   return text + "]}\n";
 }
 

@@ -27,11 +27,15 @@ std::string aligned(const Cells& rows) {
 
 /// A long list of kernels reads better with one line each.
 std::string kernel_list(const Report& report) {
+  const Units units(report.problem);
   Cells rows{{"point", "method", "ln K", "K", "status"}};
   for (const Result& result : report.results) {
     rows.push_back({question_of(report.problem, result), std::string(name_of(result.method)),
                     result.log_kernel ? with_error(*result.log_kernel) : "",
-                    result.kernel ? with_error(*result.kernel) : "", std::string(name_of(result.status))});
+                    result.kernel
+                        ? with_error(*result.kernel) + unit_suffix(unit_of(units, Dimension::density, result))
+                        : "",
+                    std::string(name_of(result.status))});
   }
   return aligned(rows);
 }
@@ -39,10 +43,9 @@ std::string kernel_list(const Report& report) {
 }  // namespace
 
 std::string to_text(const Report& report) {
-  const std::vector<Comparison> comparisons = compare_methods(report);
-  if (comparisons.size() > 1 && report.results.front().point) return kernel_list(report);
+  if (report.results.size() > 3 && report.results.front().point) return kernel_list(report);
   std::vector<std::string> blocks;
-  for (const Comparison& comparison : comparisons) {
+  for (const Comparison& comparison : compare_methods(report)) {
     blocks.push_back((comparison.question.empty() ? "" : comparison.question + "\n") +
                      aligned(comparison.rows));
   }

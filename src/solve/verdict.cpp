@@ -5,15 +5,13 @@
 #include <algorithm>
 #include <numbers>
 
+#include "generator/routes.hpp"
+#include "potential/rays.hpp"
 #include "stats/estimates.hpp"
+#include "store/units.hpp"
 
 namespace pathsum {
 namespace {
-
-const std::optional<Estimate>& leading(const Result& result) {
-  if (result.point) return result.log_kernel;
-  return result.beta ? result.log_z : result.energy;
-}
 
 bool is_finite(const Estimate& estimate) {
   return std::isfinite(std::abs(estimate.number()) + estimate.error());
@@ -31,8 +29,13 @@ void mark_unreliable(Result& result, std::string warning) {
   result.warnings.push_back(std::move(warning));
 }
 
-Result out_of_reach(Method method) {
-  Result result{.method = method};
+const std::optional<Estimate>& leading(const Result& result) {
+  if (result.point) return result.log_kernel;
+  return result.beta ? result.log_z : result.energy;
+}
+
+Result beyond_the_grid() {
+  Result result{.method = Method::grid};
   mark_unreliable(result,
                   "The problem needs a larger grid than the limits of size allow; use the generator.");
   return result;
@@ -43,11 +46,12 @@ double leading_error(const Result& result) {
   return estimate ? estimate->error() : HUGE_VAL;
 }
 
-void judge(const Study& study, Result& result) {
+void drop_non_finite(Result& result) {
   bool dropped = false;
   for (std::optional<Estimate>* field :
-       {&result.log_kernel, &result.log_z, &result.free_energy, &result.energy, &result.kinetic_energy,
-        &result.entropy, &result.heat_capacity, &result.gap, &result.variational_bound}) {
+       {&result.log_kernel, &result.kernel, &result.log_z, &result.free_energy, &result.energy,
+        &result.kinetic_energy, &result.entropy, &result.heat_capacity, &result.gap,
+        &result.variational_bound}) {
     if (!*field || is_finite(**field)) continue;
     field->reset();
     dropped = true;
@@ -61,12 +65,19 @@ void judge(const Study& study, Result& result) {
                     "The calculation did not give finite numbers; check the potential where it is steep, or "
                     "try another method.");
   }
+}
+
+void judge(const Study& study, Result& result) {
+  drop_non_finite(result);
   for (const Observable& observable : result.observables) {
     if (is_finite(observable.mean)) continue;
     throw InputError(fmt::format("The observable '{}' is undefined or infinite where the particle goes.",
                                  observable.formula));
   }
-  if (result.status == Status::unreliable || leading_error(result) <= study.tolerance) return;
+  const bool takes_any_error =
+      result.method == Method::expansion && study.options.recipe == Recipe::paper && !study.options.tolerance;
+  if (result.status == Status::unreliable || takes_any_error || leading_error(result) <= study.tolerance)
+    return;
   mark_unreliable(result, study.executor.stop_reason().value_or(
                               fmt::format("The {} reached an error of {:.2g}, above the tolerance of {:.2g}; "
                                           "loosen --tolerance or try another method.",
@@ -119,24 +130,45 @@ void cross_check(std::vector<Result>& results) {
   }
 }
 
-void add_kernel_value(Result& result) {
+void judge_extrapolation(Result& result) {
+  constexpr double tolerated = 0.01;
+  if (result.observables.empty()) return;
+  const double outside = result.observables.back().mean.value;
+  result.observables.pop_back();
+  if (outside <= tolerated) return;
+  mark_unreliable(result, fmt::format("The paths spend {:.0f}% of their time outside the data that the "
+                                      "surface was fitted to; add points there.",
+                                      100.0 * outside));
+}
+
+void add_extrapolation_between(const Study& study, const Ends& ends, Result& result) {
+  constexpr Index slices = 64;
+  Matrix line(ends.from.size(), 2);
+  line << ends.from, ends.to;
+  const Vector widths =
+      natural_widths(study.system, study.landscape.wells.empty() ? ends.from : study.landscape.wells[0].at,
+                     HUGE_VAL)
+          .cwiseMin(0.5 * std::sqrt(ends.beta));
+  const Matrix route =
+      relaxed_route(study.system, line, ends.beta, slices, 0.5 * widths.cwiseAbs2().cwiseInverse());
+  const Matrix points =
+      route.replicate(1, 16) + widths.asDiagonal() * normal_matrix({}, route.rows(), 16 * route.cols());
+  result.observables = {{"", {study.system.evaluate(*study.observables.back(), points).real().mean()}}};
+}
+
+void derive_fields(const Problem& problem, Result& result) {
   constexpr double largest_exponent = 700.0;
-  if (!result.log_kernel || std::abs(result.log_kernel->value) > largest_exponent) return;
+  if (result.beta) result.temperature = 1.0 / (Units(problem).boltzmann * *result.beta);
+  if (result.beta && result.log_z) result.free_energy = scaled(*result.log_z, -1.0 / *result.beta);
+  if (result.kernel)
+    result.kernel->systematic =
+        std::max(result.kernel->systematic,
+                 result.log_kernel ? std::abs(result.kernel->number()) * result.log_kernel->systematic : 0.0);
+  if (result.kernel || !result.log_kernel || std::abs(result.log_kernel->value) > largest_exponent) return;
   const Estimate& logarithm = *result.log_kernel;
   const Complex value = std::exp(logarithm.number());
   result.kernel = make_estimate(value, logarithm.imag.has_value(), std::abs(value) * logarithm.statistical,
                                 std::abs(value) * logarithm.systematic);
-}
-
-void add_temperature(double beta, Result& result) {
-  result.beta = beta;
-  result.temperature = 1.0 / beta;
-  if (result.log_z) result.free_energy = scaled(*result.log_z, -1.0 / beta);
-}
-
-void name_observables(const Options& options, Result& result) {
-  for (std::size_t o = 0; o < result.observables.size(); ++o)
-    result.observables[o].formula = options.observables[o];
 }
 
 }  // namespace pathsum

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "generator/trainer.hpp"
+#include "pathsum/result.hpp"
+#include "potential/propagator.hpp"
+
+namespace pathsum {
+
+/// One generator for all end points and times in a box. The law of a step depends only on where the
+/// path is, where it must end and how long it has left, so one network serves them all. Its estimates
+/// are unbiased however well it was trained.
+struct ConditionedGenerator {
+  Guide guide;
+  Proposal proposal;
+  double step = 0.0;  ///< The slices' length in training.
+  TrainingState training;
+
+  /// Untrained.
+  static ConditionedGenerator start(const Study& study, const TrainingBox& box);
+  /// Trains as far as pays for about a hundred estimates with this relative error.
+  void improve(const Study& study, const TrainingBox& box, double tolerance,
+               const std::function<void()>& after_iteration = {});
+  static ConditionedGenerator train(const Study& study, const TrainingBox& box, double tolerance);
+
+  /// ln K in x for each pair of ends, to the given total error, in log_kernel. It takes at least 1,024
+  /// paths a point, and shares the points between threads. A result that falls short is unreliable.
+  [[nodiscard]] std::vector<Result> estimate(const Study& study, const std::vector<Ends>& points,
+                                             const std::vector<double>& relative_errors,
+                                             const RandomKey& key) const;
+};
+
+/// Uniform in the box.
+std::vector<Ends> random_ends(const TrainingBox& box, std::size_t count, const RandomKey& key);
+
+}  // namespace pathsum

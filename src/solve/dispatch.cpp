@@ -1,0 +1,102 @@
+#include "solve/dispatch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "expansion/expansion.hpp"
+#include "grid/grid.hpp"
+#include "pathsum/fit.hpp"
+#include "solve/interpolation.hpp"
+#include "solve/verdict.hpp"
+
+namespace pathsum {
+namespace {
+
+/// The methods to run, or for `auto` to try in turn. An expansion never is the cheapest for one answer.
+std::vector<Method> methods_for(const Study& study, const Job& job) {
+  const Index d = study.system.dimensions();
+  const Method asked = study.options.method;
+  const bool is_small = d <= std::min(grid::max_dimensions, expansion::max_dimensions);
+  if (!is_small && (asked == Method::grid || asked == Method::expansion)) {
+    throw InputError(
+        fmt::format("The {} handles at most {} coordinates, and this potential has {}; use the generator.",
+                    name_of(asked), grid::max_dimensions, d));
+  }
+  const bool needs_sampling = asked == Method::generator || asked == Method::expansion || !is_small;
+  if (needs_sampling && !job.can_sample) {
+    throw InputError(study.system.imaginary_part_confines
+                         ? "The real part of the potential does not confine, so its paths can't be sampled; "
+                           "use the grid, in up to 3 dimensions."
+                         : "Sampling can't bound the lowest level of a complex potential; use the grid, in "
+                           "up to 3 dimensions.");
+  }
+  if (needs_sampling) return {asked == Method::expansion ? asked : Method::generator};
+  if (asked == Method::grid || !job.can_sample) return {Method::grid};
+  if (asked == Method::all) {
+    // Oscillators know no walls.
+    if (study.system.has_walls()) return {Method::grid, Method::generator};
+    return {Method::grid, Method::expansion, Method::generator};
+  }
+  if (job.prefers_sampling) return {Method::generator, Method::grid};
+  return {Method::grid, Method::generator};
+}
+
+void finish(const Problem& problem, const Study& study, Result& result) {
+  if (problem.surface) {
+    judge_extrapolation(result);
+    result.test_rmse = problem.surface->training().test_rmse;
+  }
+  for (std::size_t o = 0; o < result.observables.size(); ++o)
+    result.observables[o].formula = study.options.observables[o];
+  judge(study, result);
+  derive_fields(problem, result);
+}
+
+}  // namespace
+
+std::vector<Result> dispatch(const Problem& problem, const Study& study, const Job& job) {
+  const bool keeps_all = study.options.method == Method::all;
+  const std::vector<Method> methods = methods_for(study, job);
+  std::vector<std::vector<Result>> answers(job.questions);
+  std::vector<std::size_t> open(job.questions);
+  std::iota(open.begin(), open.end(), 0);
+  std::optional<InterpolationErrors> interpolation;
+  Study narrowed = study;
+  if (problem.table) {
+    interpolation.emplace(*problem.table, study,
+                          [&](const Study& variant) { return job.solve(Method::grid, variant, open); });
+    narrowed.tolerance = interpolation->tolerance_left();
+  }
+  for (const Method method : methods) {
+    if (open.empty() || (method != methods.front() && study.executor.should_stop())) break;
+    const Stopwatch clock;
+    std::vector<Result> results = job.solve(method, narrowed, open);
+    const double seconds = clock.seconds() / static_cast<double>(open.size());
+    std::vector<std::size_t> still_open;
+    for (std::size_t n = 0; n < open.size(); ++n) {
+      Result& result = results[n];
+      if (result.seconds == 0.0) result.seconds = seconds;
+      // No other method can mend the table.
+      const bool is_final = interpolation && !interpolation->add_to(open[n], result);
+      finish(problem, study, result);
+      if (keeps_all || (result.status == Status::unreliable && !is_final)) still_open.push_back(open[n]);
+      std::vector<Result>& kept = answers[open[n]];
+      if (keeps_all || kept.empty()) {
+        kept.push_back(std::move(result));
+      } else if (result.status != Status::unreliable || leading_error(result) < leading_error(kept[0])) {
+        kept[0] = std::move(result);
+      }
+    }
+    open = std::move(still_open);
+  }
+  std::vector<Result> flat;
+  for (std::vector<Result>& kept : answers) {
+    cross_check(kept);
+    std::ranges::move(kept, std::back_inserter(flat));
+  }
+  return flat;
+}
+
+}  // namespace pathsum
