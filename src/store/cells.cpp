@@ -27,18 +27,28 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
+bool starts_spreadsheet_error(std::string_view text) {
+  constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return text.starts_with('#') &&
+         std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });
+}
+
 void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells) {
   cells.clear();
   const auto separates = [&](char c) { return c == separator || (separator == ' ' && c == '\t'); };
+  const auto opens_comment = [&](std::size_t at) {
+    return line[at] == '#' && !starts_spreadsheet_error(line.substr(at));
+  };
   for (std::size_t at = 0; at < line.size(); ++at) {
     while (at < line.size() && is_blank(line[at]) && (separator == ' ' || line[at] != separator)) ++at;
-    if (at == line.size() || (separator == ' ' && line[at] == '#')) break;
+    if (at == line.size() || (separator == ' ' && opens_comment(at))) break;
     const std::size_t first = at;
     const bool is_quoted = line[at] == '"';
     bool is_inside = false;
     for (; at < line.size() && (is_inside || !separates(line[at])); ++at) {
       if (is_quoted && line[at] == '"') is_inside = !is_inside;
-      if (!is_inside && at > first && line[at] == '#' && is_blank(line[at - 1])) line = line.substr(0, at--);
+      if (!is_inside && at > first && opens_comment(at) && is_blank(line[at - 1]))
+        line = line.substr(0, at--);
     }
     const std::string_view cell = trimmed(line.substr(first, at - first));
     cells.push_back(
@@ -51,9 +61,10 @@ std::optional<double> parse_number(std::string_view cell) {
   if (const std::optional<double> value = parse_plain(cell)) return value;
   constexpr std::string_view typeset_minus = "\u2212";
   const bool is_negative = cell.starts_with(typeset_minus);
-  if (is_negative || cell.starts_with('+')) cell.remove_prefix(is_negative ? typeset_minus.size() : 1);
+  const bool has_sign = is_negative || cell.starts_with('+');
+  if (has_sign) cell.remove_prefix(is_negative ? typeset_minus.size() : 1);
   std::array<char, 64> plain{};
-  if (cell.size() > plain.size() || (is_negative && cell.starts_with('-'))) return std::nullopt;
+  if (cell.size() > plain.size() || (has_sign && cell.starts_with('-'))) return std::nullopt;
   std::ranges::transform(cell, plain.begin(),
                          [](char c) { return c == ',' ? '.' : (c == 'D' || c == 'd' ? 'e' : c); });
   const std::optional<double> value = parse_plain({plain.data(), cell.size()});

@@ -1,8 +1,10 @@
 #include "pathsum/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 #include <map>
@@ -19,13 +21,31 @@ constexpr std::size_t lines_sampled = 64;
 constexpr std::string_view comment_marks = "#%!/";
 
 bool is_comment(std::string_view line) {
-  return comment_marks.find(trimmed(line).front()) != std::string_view::npos;
+  line = trimmed(line);
+  return comment_marks.find(line.front()) != std::string_view::npos && !starts_spreadsheet_error(line);
 }
+
 bool is_number(std::string_view cell) { return parse_number(cell).has_value(); }
+
+/// Whether the text starts as a number does, or as a spreadsheet's failure to give one.
+bool resembles_number(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("+-.");
+  return first <= 2 &&
+         (std::isdigit(static_cast<unsigned char>(text[first])) != 0 || starts_spreadsheet_error(text));
+}
 
 bool equals_in_any_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(
       a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
+/// Whether a cell belongs in a row of units, which tables often have below their header.
+bool is_unit(std::string_view cell) {
+  constexpr std::array units{"",         "-",      "a.u.", "au",     "hartree",  "Eh", "eV",   "meV",
+                             "cm-1",     "cm^-1",  "1/cm", "kJ/mol", "kcal/mol", "K",  "bohr", "a0",
+                             "angstrom", "\u00C5", "nm",   "pm",     "fs",       "ps"};
+  return cell.starts_with('(') || cell.starts_with('[') ||
+         std::ranges::any_of(units, [&](const char* unit) { return equals_in_any_case(cell, unit); });
 }
 
 /// The separator that leaves the fewest cells which mix digits with other separators. Ties go to the
@@ -105,24 +125,45 @@ void Table::find_data(const std::vector<Line>& lines) {
   column_count_ = count;
 
   std::optional<std::size_t> header_line;
-  for (const Line& line : lines) {
-    const bool is_remark = is_comment(line.text);
-    if (is_remark && !rows_.empty()) continue;
-    const std::size_t start = is_remark ? line.text.find_first_not_of(" \t#%!/") : 0;
-    split_cells(line.text.substr(std::min(start, line.text.size())), separator_, cells);
-    const bool has_number = !is_remark && std::ranges::any_of(cells, is_number);
-    const bool leads_with_number = has_number && first_number < cells.size() &&
-                                   (cells[first_number].empty() || is_number(cells[first_number]));
-    const bool fits = cells.size() == count || (!header_.empty() && cells.size() <= header_.size());
-    if (rows_.empty() ? leads_with_number && fits : has_number) {
-      rows_.push_back(line);
-    } else if (rows_.empty() && cells.size() >= count && (cells.size() == count || separator_ != ' ') &&
-               !std::ranges::all_of(cells, is_number) && !(is_remark && header_line)) {
+  bool follows_header = false;
+  auto line = lines.begin();
+  for (; line != lines.end(); ++line) {
+    const bool is_remark = is_comment(line->text);
+    const std::size_t start = is_remark ? line->text.find_first_not_of(" \t#%!/") : 0;
+    split_cells(line->text.substr(std::min(start, line->text.size())), separator_, cells);
+    const bool fits = cells.size() == count || (cells.size() > 1 && cells.size() <= header_.size());
+    // A damaged first row must be refused as any other is, and not become the header.
+    const std::string_view lead = first_number < cells.size() ? cells[first_number] : "none";
+    const bool starts_data = lead.empty() || is_number(lead) || resembles_number(lead) ||
+                             (follows_header && cells.size() == count && separator_ != ' ');
+    if (!is_remark && fits && starts_data && std::ranges::any_of(cells, is_number)) break;
+    const bool can_be_header = cells.size() >= count && (cells.size() == count || separator_ != ' ') &&
+                               !std::ranges::all_of(cells, is_number) && !(is_remark && header_line) &&
+                               (header_.empty() || !std::ranges::all_of(cells, is_unit));
+    if (can_be_header) {
       if (header_line) skipped_lines_.push_back(*header_line);
-      header_line = is_remark ? std::nullopt : std::optional(line.number);
+      header_line = is_remark ? std::nullopt : std::optional(line->number);
       header_.assign(cells.begin(), cells.end());
     } else if (!is_remark) {
-      skipped_lines_.push_back(line.number);
+      skipped_lines_.push_back(line->number);
+    }
+    if (!is_remark) follows_header = can_be_header;
+  }
+  // Numbers in the header may mean that it is a row after all, so the user is told.
+  if (header_line && std::ranges::any_of(header_, is_number)) skipped_lines_.push_back(*header_line);
+
+  const auto is_row = [&](std::string_view text) {
+    if (resembles_number(trimmed(text))) return true;
+    split_cells(text, separator_, cells);
+    return std::ranges::any_of(cells, is_number);
+  };
+  rows_.reserve(lines.end() - line);
+  for (; line != lines.end(); ++line) {
+    if (is_comment(line->text)) continue;
+    if (is_row(line->text)) {
+      rows_.push_back(*line);
+    } else {
+      skipped_lines_.push_back(line->number);
     }
   }
   std::ranges::sort(skipped_lines_);
