@@ -70,7 +70,8 @@ PATHSUM_LANE_FUNCTION Pack<T> sinh(Pack<T> x) {
 
 template <class T>
 PATHSUM_LANE_FUNCTION Pack<T> cosh(Pack<T> x) {
-  const Pack<T> growing = exp(abs(x));
+  if (!all(abs(x) <= exp_range<T>)) return lane_by_lane(x, x, [](T a, T) { return std::cosh(a); });
+  const Pack<T> growing = bounded_exp(abs(x));
   return T{0.5} * growing + T{0.5} / growing;
 }
 
@@ -88,7 +89,10 @@ PATHSUM_LANE_FUNCTION Pack<T> atan(Pack<T> x) {
 
 template <class T>
 PATHSUM_LANE_FUNCTION Pack<T> pow(Pack<T> base, Pack<T> exponent) {
-  if (all(T{0} < base)) return exp(exponent * log(base));
+  if (all(T{0} < base)) {
+    const Pack<T> logarithm = exponent * log(base);
+    if (all(abs(logarithm) <= exp_range<T>)) return bounded_exp(logarithm);
+  }
   return lane_by_lane(base, exponent, [](T a, T b) { return std::pow(a, b); });
 }
 
