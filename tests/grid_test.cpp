@@ -1,0 +1,126 @@
+#include "pathsum/solve.hpp"
+#include "support.hpp"
+
+namespace pathsum {
+namespace {
+
+using support::covers;
+using support::is_ok;
+using support::oscillator_log_kernel;
+using support::oscillator_log_z;
+
+Options on_grid(int levels = 2) { return {.method = Method::grid, .levels = levels}; }
+
+TEST(Grid, GivesMehlersKernelFromShortTimesToLong) {
+  const std::vector<KernelPoint> points{{{0.0}, {0.1}, 0.05}, {{-1.0}, {2.0}, 1.0}, {{0.5}, {0.5}, 40.0}};
+  const std::vector<Result> results = kernel({"0.5*x^2"}, points, on_grid());
+  ASSERT_EQ(results.size(), points.size());
+  for (std::size_t n = 0; n < points.size(); ++n) {
+    const auto exact = oscillator_log_kernel(points[n].from[0], points[n].to[0], points[n].time);
+    EXPECT_TRUE(is_ok(results[n]));
+    EXPECT_TRUE(covers(results[n].log_kernel, exact));
+    EXPECT_TRUE(covers(results[n].kernel, std::exp(exact)));
+  }
+}
+
+TEST(Grid, GivesTheKernelOfAConstantForce) {
+  const Result result = kernel({"2*x"}, {{{0.0}, {1.0}, 1.0}}, on_grid())[0];
+  EXPECT_TRUE(covers(result.log_kernel, -0.5 * std::log(2.0 * std::numbers::pi) - 0.5 - 1.0 + 4.0 / 24.0));
+}
+
+TEST(Grid, AKernelTooSmallForADoubleKeepsItsLogarithm) {
+  const Result result = kernel({"0.5*x^2 + 1000"}, {{{0.0}, {1.0}, 2.0}}, on_grid())[0];
+  EXPECT_TRUE(covers(result.log_kernel, oscillator_log_kernel(0.0, 1.0, 2.0) - 2000.0, 1e-9));
+  EXPECT_FALSE(result.kernel);
+}
+
+TEST(Grid, GivesAllOfAnOscillatorsThermodynamics) {
+  Options options = on_grid();
+  options.observables = {"x^2"};
+  const Result result = thermo({"0.5*x^2"}, {2.0}, options)[0];
+  const double energy = 0.5 / std::tanh(1.0);
+  EXPECT_TRUE(is_ok(result));
+  EXPECT_TRUE(covers(result.log_z, oscillator_log_z(2.0)));
+  EXPECT_TRUE(covers(result.free_energy, -0.5 * oscillator_log_z(2.0)));
+  EXPECT_TRUE(covers(result.energy, energy));
+  EXPECT_TRUE(covers(result.kinetic_energy, 0.5 * energy));
+  EXPECT_TRUE(covers(result.entropy, oscillator_log_z(2.0) + 2.0 * energy));
+  EXPECT_TRUE(covers(result.heat_capacity, std::pow(std::sinh(1.0), -2)));
+  EXPECT_TRUE(covers(result.observables.at(0).mean, energy));
+  const Density& density = result.density.at(0);
+  ASSERT_GT(density.x.size(), 20U);
+  for (std::size_t n = 0; n < density.x.size(); ++n) {
+    const double x = density.x[n];
+    EXPECT_NEAR(density.value[n], std::exp(oscillator_log_kernel(x, x, 2.0) - oscillator_log_z(2.0)).real(),
+                1e-6);
+  }
+}
+
+TEST(Grid, LevelsScaleWithMassAndHbar) {
+  const Result result = ground({.potential = "2*x^2", .mass = {0.25}, .hbar = 0.1}, on_grid(5))[0];
+  ASSERT_EQ(result.levels.size(), 5U);
+  for (int n = 0; n < 5; ++n) EXPECT_TRUE(covers(result.levels[n], 0.4 * (n + 0.5)));
+  EXPECT_TRUE(covers(result.gap, 0.4));
+}
+
+TEST(Grid, ResolvesTheTunnelSplittingOfADoubleWell) {
+  const Result result = ground({"0.05*x^4 - x^2"}, on_grid())[0];
+  EXPECT_TRUE(covers(result.energy, -4.0266350223, 1e-9));
+  EXPECT_TRUE(covers(result.gap, 3.0e-5, 1e-6));
+}
+
+TEST(Grid, FindsTheBoundLevelsOfAMorseWell) {
+  const Result result = ground({"8*(1 - exp(-x))^2"}, on_grid(3))[0];
+  ASSERT_EQ(result.levels.size(), 3U);
+  for (int n = 0; n < 3; ++n)
+    EXPECT_TRUE(covers(result.levels[n], 4.0 * (n + 0.5) - 0.5 * std::pow(n + 0.5, 2)));
+}
+
+TEST(Grid, AKinksErrorBarCoversTheAiryZero) {
+  const Result result = ground({.potential = "abs(x)", .mass = {0.5}}, on_grid())[0];
+  EXPECT_TRUE(is_ok(result));
+  EXPECT_TRUE(covers(result.energy, 1.018792971647471));
+}
+
+TEST(Grid, SolvesCoupledOscillatorsInTwoDimensions) {
+  const Problem problem{"0.5*(x^2 + y^2) + 1.5*(x - y)^2/2"};  // frequencies 1 and 2
+  EXPECT_TRUE(
+      covers(thermo(problem, {2.0}, on_grid())[0].log_z, oscillator_log_z(2.0) + oscillator_log_z(2.0, 2.0)));
+  const Result lowest = ground(problem, on_grid())[0];
+  EXPECT_TRUE(covers(lowest.energy, 1.5));
+  EXPECT_TRUE(covers(lowest.gap, 1.0));
+  const double half = std::sqrt(0.5);
+  EXPECT_TRUE(covers(kernel(problem, {{{0.0}, {1.0, 0.0}, 1.0}}, on_grid())[0].log_kernel,
+                     oscillator_log_kernel(0.0, half, 1.0) + oscillator_log_kernel(0.0, half, 1.0, 2.0)));
+}
+
+TEST(Grid, GivesEachOfThreeCoordinatesItsOwnMass) {
+  const Problem problem{.potential = "0.5*(x^2 + y^2 + z^2)", .mass = {1.0, 4.0, 0.25}};
+  const Result result = ground(problem, on_grid())[0];
+  EXPECT_TRUE(covers(result.energy, 1.75));
+  EXPECT_EQ(result.density.size(), 3U);
+  EXPECT_TRUE(covers(kernel(problem, {{{0.0}, {0.5}, 1.0}}, on_grid())[0].log_kernel,
+                     oscillator_log_kernel(0.0, 0.5, 1.0) + oscillator_log_kernel(0.0, 0.5, 1.0, 0.5, 4.0) +
+                         oscillator_log_kernel(0.0, 0.5, 1.0, 2.0, 0.25)));
+}
+
+TEST(Grid, AComplexFrequencyGivesComplexResults) {
+  const Problem problem{"0.5*(1 + i)*x^2"};
+  const std::complex<double> w = std::sqrt(std::complex(1.0, 1.0));
+  EXPECT_TRUE(covers(ground(problem, on_grid())[0].energy, 0.5 * w));
+  EXPECT_TRUE(covers(thermo(problem, {2.0}, on_grid())[0].log_z, oscillator_log_z(2.0, w)));
+  EXPECT_TRUE(covers(kernel(problem, {{{0.0}, {1.0}, 1.5}}, on_grid())[0].log_kernel,
+                     oscillator_log_kernel(0.0, 1.0, 1.5, w)));
+}
+
+TEST(Grid, TheImaginaryCubicHasARealGroundState) {
+  EXPECT_TRUE(covers(ground({.potential = "i*x^3", .mass = {0.5}}, on_grid())[0].energy, 1.156267072, 1e-8));
+}
+
+TEST(Grid, RefusesMoreThanThreeCoordinates) {
+  EXPECT_THAT(support::refusal([] { ground({"sum(k, 1, 4, x[k]^2)"}, on_grid()); }),
+              testing::HasSubstr("at most 3 coordinates"));
+}
+
+}  // namespace
+}  // namespace pathsum
