@@ -1,0 +1,10 @@
+include(CMakeFindDependencyMacro)
+find_dependency(hwy)
+find_dependency(TBB)
+find_dependency(fmt)
+if(NOT DEFINED BLA_VENDOR)
+  set(BLA_VENDOR OpenBLAS)
+endif()
+find_dependency(LAPACK)
+
+include(${CMAKE_CURRENT_LIST_DIR}/pathsum-targets.cmake)
