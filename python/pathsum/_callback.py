@@ -26,7 +26,9 @@ class _Checked:
         wanted = points.shape if self.is_gradient else points.shape[:1]
         found = real_array(f"The values of the {name}", self.function(points))
         # In one dimension x**2 is (n, 1) and a gradient may be (n,): there is only one way to read them.
-        if found.shape != wanted and not (found.shape[:1] == wanted[:1] and found.size == flat.size == wanted[0]):
+        if found.shape != wanted and not (
+            found.shape[:1] == wanted[:1] and found.size == flat.size == wanted[0]
+        ):
             raise InputError(
                 f"Given points of shape {points.shape}, the {name} must return shape {wanted}, "
                 f"not {found.shape}."
@@ -49,4 +51,6 @@ def make_callback(function: Function, dimensions: int | None, gradient: Function
     if gradient is not None and not callable(gradient):
         raise InputError(f"gradient must be a function, not {gradient!r:.60}.")
     d = int(dimensions)
-    return Callback(d, _Checked(function, d, False), None if gradient is None else _Checked(gradient, d, True))
+    return Callback(
+        d, _Checked(function, d, False), None if gradient is None else _Checked(gradient, d, True)
+    )

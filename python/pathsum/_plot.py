@@ -32,7 +32,9 @@ def _question(result: Result) -> dict[str, float]:
         return {} if result.temperature is None else {"temperature": result.temperature}
     ends = {"x_to": result.point.x_to, "x_from": result.point.x_from}
     numbers = {
-        name if end.size == 1 else f"{name}[{k}]": float(x) for name, end in ends.items() for k, x in enumerate(end)
+        name if end.size == 1 else f"{name}[{k}]": float(x)
+        for name, end in ends.items()
+        for k, x in enumerate(end)
     }
     return {**numbers, "time": result.point.time}
 
@@ -64,7 +66,9 @@ def _estimates(found: Sequence[Result], name: str, varying: list[str], ax: Axes)
         errors = [estimate.error for estimate in estimates]
         ax.errorbar(x, [estimate.value for estimate in estimates], errors, fmt=".-", label=label)
         if estimates[0].imag is not None:
-            ax.errorbar(x, [estimate.imag for estimate in estimates], errors, fmt=".--", label=f"{label}, imaginary")
+            ax.errorbar(
+                x, [estimate.imag for estimate in estimates], errors, fmt=".--", label=f"{label}, imaginary"
+            )
     ax.set(xlabel=varying[0] if varying else "result", ylabel=name)
 
 

@@ -50,9 +50,7 @@ class Regressor:
         """From (n, inputs) to (n, outputs), or to (n,) for one output; complex if the fit was."""
         rows = _rows("inputs", inputs)
         if rows.shape[1] != len(self.input_names):
-            raise InputError(
-                f"The network takes shape (n, {len(self.input_names)}), not {np.shape(inputs)}."
-            )
+            raise InputError(f"The network takes shape (n, {len(self.input_names)}), not {np.shape(inputs)}.")
         with running(options, BasicOptions) as settings:
             found = self._compiled.predict(rows, settings).reshape(len(rows), len(self.output_names))
         outputs = found.view(np.complex128) if self.options["complex"] else found
