@@ -7,7 +7,6 @@ import time
 import timeit
 
 import numpy as np
-
 import pathsum
 
 WELL = pathsum.Problem("0.05*x^4 - x^2")
@@ -84,7 +83,8 @@ def main():
     print("| measurement | target | measured |\n|---|---|---|")
     seconds, share = share_of_a_job()
     print(f"| Python's share of a {seconds:.1f} s job | under 5% | at most {share:.2%} |")
-    print(f"| Python's time in a saved-model call | under 20 µs | at most {1e6 * seconds_per_model_call():.1f} µs |")
+    microseconds = 1e6 * seconds_per_model_call()
+    print(f"| Python's time in a saved-model call | under 20 µs | at most {microseconds:.1f} µs |")
     for with_gradient in (True, False):
         cost, share = share_in_a_callable(with_gradient)
         kind = f"{1e6 * cost:.2f} µs a point, {'with' if with_gradient else 'without'} a gradient"

@@ -128,7 +128,7 @@ class Results(_Printable, Sequence[Result]):
         return [item or Estimate(np.nan, statistical=np.nan) for item in found]
 
     def values(self, name: str) -> Numbers:
-        """One estimate, such as "log_z", as an array in the shape of the question; NaN where it is missing."""
+        """One estimate, such as "log_z", as an array in the shape of the question; NaN if missing."""
         found = self._estimates(name)
         numbers = [item.value if item.imag is None else complex(item) for item in found]
         return np.array(numbers).reshape(self._shape)

@@ -3,9 +3,8 @@
 import threading
 
 import numpy as np
-import pytest
-
 import pathsum
+import pytest
 
 FORMULA = pathsum.Problem("0.5*x^2 + y^4 + 0.3*x*y")
 

@@ -3,13 +3,12 @@
 import pickle
 
 import numpy as np
+import pathsum
 import pytest
 from sklearn.base import clone, is_regressor
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import pathsum
 
 X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
 Y = np.sin(2 * X[:, 0]) + X[:, 1] ** 2
@@ -41,7 +40,9 @@ def test_complex_columns_keep_their_shape_and_pickle():
 
 
 def test_the_command_line_reads_a_saved_network(tmp_path, cli_results):
-    network = pathsum.fit(X, Y, network="mlp", input_names=["a", "b"], output_names=["c"], check=False, **SMALL)
+    network = pathsum.fit(
+        X, Y, network="mlp", input_names=["a", "b"], output_names=["c"], check=False, **SMALL
+    )
     saved, data, output = tmp_path / "net.json", tmp_path / "in.csv", tmp_path / "out.csv"
     network.save(saved)
     np.savetxt(data, X, delimiter=",", header="a,b", comments="")

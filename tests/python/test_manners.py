@@ -5,9 +5,8 @@ import pickle
 import signal
 import threading
 
-import pytest
-
 import pathsum
+import pytest
 
 WELL = pathsum.Problem("0.05*x^4 - x^2")
 QUICK = {"method": "generator", "tolerance": 0.01}
@@ -73,7 +72,9 @@ def test_multiprocessing_after_threads_have_run(start):
 
 
 def test_reprs_and_formats():
-    assert repr(pathsum.Problem("x^2", mass=2, domain=(0, 1))) == "Problem('x^2', mass=2.0, domain=[(0.0, 1.0)])"
+    assert (
+        repr(pathsum.Problem("x^2", mass=2, domain=(0, 1))) == "Problem('x^2', mass=2.0, domain=[(0.0, 1.0)])"
+    )
     assert repr(pathsum.Estimate(1.23456, statistical=0.003, systematic=0.004)) == "1.2346 +- 0.0050"
     result = pathsum.thermo(WELL, 3, method="grid")
     assert repr(result).startswith(f"Result(method='grid', status='ok', beta=3.0, log_z={result.log_z!r}")

@@ -48,7 +48,9 @@ def test_examples_are_told_from_other_text():
     assert list(commands(code)) == ["a \\\n  b", "cat <<E\n$ c\nE"]
 
 
-PAGES = [page for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))] if examples(page.read_text())]
+PAGES = [
+    page for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))] if examples(page.read_text())
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,9 +3,8 @@
 import pickle
 
 import numpy as np
-import pytest
-
 import pathsum
+import pytest
 
 PROBLEM = pathsum.Problem("0.5*x^2 + 0.1*x^4")
 BOX = {"range": (-2, 2), "time": (0.8, 1.2)}

@@ -1,9 +1,8 @@
 """Arguments reach the library, and results come back in the shape of the question."""
 
 import numpy as np
-import pytest
-
 import pathsum
+import pytest
 
 OSCILLATOR = pathsum.Problem("0.5*x^2")
 
@@ -51,7 +50,9 @@ def test_complex_potential():
 
 
 def test_walls_and_units():
-    assert pathsum.ground(pathsum.Problem("0.5*x^2", domain=(0, np.inf))).energy.value == pytest.approx(1.5, abs=2e-3)
+    assert pathsum.ground(pathsum.Problem("0.5*x^2", domain=(0, np.inf))).energy.value == pytest.approx(
+        1.5, abs=2e-3
+    )
     mode = pathsum.Problem("500*x^2", mass=1 / 1000, units="cm-1")
     assert pathsum.thermo(mode, temperature=300).beta == pytest.approx(1 / (0.6950348 * 300))
 
