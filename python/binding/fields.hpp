@@ -24,6 +24,8 @@ template <>
 inline constexpr const char* class_name<Observable> = "Observable";
 template <>
 inline constexpr const char* class_name<KernelPoint> = "KernelPoint";
+template <>
+inline constexpr const char* class_name<Checkmark> = "Checkmark";
 
 void for_fields(Is<Estimate> auto& self, auto visit) {
   visit("value", self.value);
@@ -48,6 +50,12 @@ void for_fields(Is<KernelPoint> auto& self, auto visit) {
   visit("x_from", self.from);
   visit("x_to", self.to);
   visit("time", self.time);
+}
+
+void for_fields(Is<Checkmark> auto& self, auto visit) {
+  visit("paths", self.paths);
+  visit("value", self.value);
+  visit("error", self.error);
 }
 
 void for_fields(Is<Result> auto& self, auto visit) {
@@ -82,6 +90,8 @@ void for_fields(Is<Result> auto& self, auto visit) {
   visit("train_rmse", self.train_rmse);
   visit("test_rmse", self.test_rmse);
   visit("loss_history", self.loss_history);
+  visit("convergence", self.convergence);
+  visit("sample_paths", self.sample_paths);
 }
 
 void for_fields(Is<Paths> auto& self, auto visit) {
@@ -129,6 +139,7 @@ void for_fields(Is<Options> auto& self, auto visit) {
   visit("neurons", self.neurons);
   visit("levels", self.levels);
   visit("observables", self.observables);
+  visit("keeps_sample_paths", self.keeps_sample_paths);
 }
 
 void for_fields(Is<TrainingRange> auto& self, auto visit) {

@@ -131,6 +131,7 @@ void bind_text(nb::module_& module) {
   module.def("to_text", [](Data report) { return to_text(from_python<Report>(report)); });
   module.def("to_json", [](Data report) { return to_json(from_python<Report>(report)); });
   module.def("to_csv", [](Data report) { return to_csv(from_python<Report>(report)); });
+  module.def("paths_to_csv", [](Data drawn) { return to_csv(from_python<Paths>(drawn)); });
   module.def("to_html", [](Data report) { return to_html(from_python<Report>(report)); });
   module.def("with_error", [](Data estimate) { return with_error(from_python<Estimate>(estimate)); });
   module.def("read_text",

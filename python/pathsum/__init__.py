@@ -13,7 +13,7 @@ from ._load import load
 from ._model import Model, train
 from ._options import RunOptions
 from ._problem import Problem
-from ._records import Density, Estimate, KernelPoint, Observable
+from ._records import Checkmark, Density, Estimate, KernelPoint, Observable
 from ._regressor import Regressor, fit, predict
 from ._result import Paths, Result, Results
 from ._solve import ground, kernel, paths, thermo
@@ -22,6 +22,7 @@ from ._table import read_table
 __version__ = _core.version()
 
 __all__ = [
+    "Checkmark",
     "Density",
     "Estimate",
     "FeynmaNN",

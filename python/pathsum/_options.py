@@ -30,6 +30,7 @@ class RunOptions(BasicOptions, total=False):
         over a second shows a bar in a terminal or notebook.
     slices, network, components, latent: the generator's settings.
     recipe, neurons: the expansion's settings.
+    keeps_sample_paths: the generator's results carry a few paths, which `to_html` draws.
     """
 
     tolerance: float | None
@@ -39,6 +40,7 @@ class RunOptions(BasicOptions, total=False):
     latent: int
     recipe: Literal["default", "paper"]
     neurons: int | None
+    keeps_sample_paths: bool
 
 
 class _Bar:

@@ -63,3 +63,12 @@ class KernelPoint:
     x_from: Array
     x_to: Array
     time: float
+
+
+@dataclass(frozen=True)
+class Checkmark:
+    """The generator's logarithm after some of its paths."""
+
+    paths: float
+    value: float
+    error: float

@@ -13,12 +13,16 @@ from . import _core, _plot
 from ._arrays import Array, Numbers
 from ._callback import Callback
 from ._errors import InputError, PathsumWarning, UnreliableError, in_python_terms
-from ._records import Density, Estimate, KernelPoint, Observable
+from ._records import Checkmark, Density, Estimate, KernelPoint, Observable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 T = TypeVar("T")
+
+_METASTABLE = (
+    "The well is metastable. Escape from it is negligible at this tolerance: the result is the well's."
+)
 
 
 class _Printable:
@@ -84,6 +88,9 @@ class Result(_Printable):
     train_rmse: float | None
     test_rmse: float | None
     loss_history: Array
+
+    convergence: list[Checkmark]
+    sample_paths: list[Array]
 
     _asked: Mapping[str, Any] = field(default_factory=dict)
 
@@ -155,7 +162,8 @@ class Results(_Printable, Sequence[Result]):
 class Paths:
     """Independent weighted paths. `positions` is (path, time, coordinate), end points included.
 
-    The mean of exp(log_weights + 1j * phases) estimates K; `result` is the generator's own estimate.
+    The mean of exp(log_weights) estimates K; for a complex potential each weight also has a phase, and
+    otherwise `phases` is empty. `result` is the generator's own estimate.
     """
 
     times: Array
@@ -167,6 +175,10 @@ class Paths:
     def plot(self, coordinate: int = 0, ax: Axes | None = None) -> Axes:
         """Draws one coordinate against time, the heavier paths darker. Needs matplotlib."""
         return _plot.paths(self, coordinate, ax)
+
+    def to_csv(self) -> str:
+        """What the command line writes with --output."""
+        return _core.paths_to_csv({**vars(self), "dimensions": self.positions.shape[2]})
 
     def __repr__(self) -> str:
         count, times, dimensions = self.positions.shape
@@ -193,6 +205,8 @@ def checked(answer: T, results: Sequence[Result], check: bool) -> T:
     remarks = dict.fromkeys(text for result in unreliable or results for text in result.warnings)
     if unreliable:
         raise UnreliableError(" ".join(list(remarks)[:3]) or "The result is unreliable.", answer)
+    if any(result.status == "metastable" for result in results):
+        warnings.warn(_METASTABLE, PathsumWarning, stacklevel=3)
     for text in list(remarks)[:3]:
         warnings.warn(text, PathsumWarning, stacklevel=3)
     return answer

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Literal, Unpack, overload
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -193,7 +192,7 @@ def paths(
         times=found["times"],
         positions=found["positions"].reshape(log_weights.size, found["times"].size, found["dimensions"]),
         log_weights=log_weights,
-        phases=found["phases"] if found["phases"].size else np.zeros_like(log_weights),
+        phases=found["phases"],
         result=result,
     )
     return checked(drawn, [result], check)

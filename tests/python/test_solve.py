@@ -75,6 +75,7 @@ def test_paths_run_between_their_ends():
     assert np.allclose(drawn.positions[:, 0], [0, 1]) and np.allclose(drawn.positions[:, -1], [2, 3])
     assert np.exp(drawn.log_weights).mean() == pytest.approx(mehler(0, 2, 1) * mehler(1, 3, 1), rel=0.05)
     assert len(drawn.plot().lines) == 400
+    assert drawn.to_csv().count("\n") == 1 + 400 * drawn.times.size
 
 
 @pytest.mark.parametrize(
