@@ -35,6 +35,9 @@ struct FitOptions {
   bool fixed_gates = false;
   /// The most optimiser steps to take.
   std::optional<int> steps;
+  /// A surface is a polynomial plus a network that learns the rest. Unset: the degree that predicts
+  /// left-out rows best. With 0 the network does all the work.
+  std::optional<int> trend_degree;
 };
 
 /// A network fitted to a table. Copies share their data, and any number of threads may ask at once.

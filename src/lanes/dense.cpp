@@ -1,5 +1,7 @@
 #include "lanes/dense.hpp"
 
+#include <algorithm>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "lanes/dense.cpp"
 #include <hwy/foreach_target.h>
@@ -94,19 +96,104 @@ PATHSUM_LANE_FUNCTION void outer_block(const OuterProduct<T>& product, std::size
 }
 
 template <std::size_t Height, class T>
-void outer_strip(const OuterProduct<T>& product, std::size_t top) {
-  std::size_t r = 0;
-  for (; r + packs_across <= product.right_rows; r += packs_across) {
-    outer_block<Height, packs_across>(product, top, r);
+void outer_strip(const OuterProduct<T>& product, std::size_t top, std::size_t side) {
+  for (; side + packs_across <= product.right_rows; side += packs_across) {
+    outer_block<Height, packs_across>(product, top, side);
   }
-  for (; r < product.right_rows; ++r) outer_block<Height, 1>(product, top, r);
+  for (; side < product.right_rows; ++side) outer_block<Height, 1>(product, top, side);
+}
+
+// With one lane, outer_block ends in a sum across the pack for every parameter, which costs more than
+// the products do. So the right rows are transposed into panels, and the lanes run over parameters.
+constexpr std::size_t panel_rows = 16;
+constexpr std::size_t panel_size = panel_rows * column_block;
+
+template <class T>
+PATHSUM_LANE_FUNCTION void interleave_four(Rows<const T> rows, std::size_t columns, T* to) {
+  for (const std::size_t c : Columns<T>(columns)) {
+    hn::StoreInterleaved4(load(rows[0] + c).raw, load(rows[1] + c).raw, load(rows[2] + c).raw,
+                          load(rows[3] + c).raw, typename Pack<T>::Tag(), to + 4 * c);
+  }
+}
+
+/// panel[c * panel_rows + r] = rows[r][c].
+template <class T>
+void transpose_panel(Rows<const T> rows, T* panel) {
+  constexpr std::size_t quarter = panel_size / 4;
+  HWY_ALIGN T quarters[panel_size];
+  for (std::size_t r = 0; r < 4; ++r) {
+    interleave_four<T>({rows[r], 4 * rows.stride}, column_block, quarters + r * quarter);
+  }
+  interleave_four<T>({quarters, quarter}, quarter, panel);
+}
+
+/// Adds one block of columns to Height rows of the sink, each Packs wide.
+template <std::size_t Height, std::size_t Packs, class T>
+PATHSUM_LANE_FUNCTION void panel_block(Rows<const T> left, const T* panels, Rows<T> sink) {
+  Pack<T> sums[Height][Packs];
+  for (std::size_t c = 0; c < column_block; ++c) {
+    Pack<T> across[Packs];
+    PATHSUM_UNROLL
+    for (std::size_t p = 0; p < Packs; ++p) {
+      const std::size_t r = p * Pack<T>::size;
+      across[p] = load(panels + r / panel_rows * panel_size + r % panel_rows + c * panel_rows);
+    }
+    PATHSUM_UNROLL
+    for (std::size_t l = 0; l < Height; ++l) {
+      const Pack<T> factor = left[l][c];
+      PATHSUM_UNROLL
+      for (std::size_t p = 0; p < Packs; ++p) sums[l][p] = fma(factor, across[p], sums[l][p]);
+    }
+  }
+  PATHSUM_UNROLL
+  for (std::size_t l = 0; l < Height; ++l) {
+    PATHSUM_UNROLL
+    for (std::size_t p = 0; p < Packs; ++p) add_to(sink[l] + p * Pack<T>::size, sums[l][p]);
+  }
+}
+
+/// Takes as many groups of Panels panels as fit from `side` on, and returns the first right row left.
+template <std::size_t Panels, class T>
+std::size_t outer_by_panels(const OuterProduct<T>& product, std::size_t side) {
+  constexpr std::size_t width = Panels * panel_rows;
+  constexpr std::size_t packs = std::min(width / Pack<T>::size, packs_across);
+  constexpr std::size_t height = std::min<std::size_t>(4 * packs_across / packs, 8);
+  HWY_ALIGN T panels[Panels * panel_size];
+  for (; side + width <= product.right_rows; side += width) {
+    for (const std::size_t column : ColumnGroups<column_block>(product.columns)) {
+      const Rows<const T> left = product.left.from_column(column);
+      const Rows<const T> right = product.right.from_row(side).from_column(column);
+      for (std::size_t p = 0; p < Panels; ++p) {
+        transpose_panel(right.from_row(p * panel_rows), panels + p * panel_size);
+      }
+      for (const std::size_t r : ColumnGroups<packs * Pack<T>::size>(width)) {
+        const T* across = panels + r / panel_rows * panel_size + r % panel_rows;
+        const Rows<T> sink{product.sink.data + side + r, product.right_rows};
+        std::size_t l = 0;
+        for (; l + height <= product.left_rows; l += height) {
+          panel_block<height, packs>(left.from_row(l), across, sink.from_row(l));
+        }
+        for (; l + 4 <= product.left_rows; l += 4) {
+          panel_block<4, packs>(left.from_row(l), across, sink.from_row(l));
+        }
+        for (; l < product.left_rows; ++l) panel_block<1, packs>(left.from_row(l), across, sink.from_row(l));
+      }
+    }
+  }
+  return side;
 }
 
 template <class T>
 void outer_all(const OuterProduct<T>& product) {
+  std::size_t side = 0;
+  if (product.sink.lanes == 1 && product.left_rows >= 4) {
+    side = outer_by_panels<4>(product, side);
+    side = outer_by_panels<2>(product, side);
+    side = outer_by_panels<1>(product, side);
+  }
   std::size_t l = 0;
-  for (; l + 4 <= product.left_rows; l += 4) outer_strip<4>(product, l);
-  for (; l < product.left_rows; ++l) outer_strip<1>(product, l);
+  for (; l + 4 <= product.left_rows; l += 4) outer_strip<4>(product, l, side);
+  for (; l < product.left_rows; ++l) outer_strip<1>(product, l, side);
 }
 
 }  // namespace

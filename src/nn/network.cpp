@@ -1,8 +1,8 @@
 #include "nn/network.hpp"
 
-#include "nn/feynmann.hpp"
 #include "nn/lstm.hpp"
 #include "nn/mlp.hpp"
+#include "nn/path_network.hpp"
 
 namespace pathsum {
 
