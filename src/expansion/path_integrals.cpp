@@ -1,0 +1,107 @@
+#include "expansion/path_integrals.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "generator/conditioned.hpp"
+
+namespace pathsum::expansion {
+namespace {
+
+/// The share of the tolerance that is left to the slicing.
+constexpr double slicing_share = 0.2;
+constexpr int most_refinements = 3;
+
+struct Batch {
+  std::vector<Ends> ends;
+  std::vector<double> errors;
+};
+
+/// A scene's generator, and what is known about its slicing.
+struct SceneSampler {
+  ConditionedGenerator generator;
+  /// The relative error that the slices leave where K matters, and the longest time it holds for.
+  double slicing_error = HUGE_VAL;
+  double calibrated_time = 0.0;
+
+  /// The generator slices each point to that point's own tolerance. But the error of the slicing does not
+  /// average out over many rough points as their noise does, so a few precise points hold it to the
+  /// tolerance of the whole.
+  void calibrate(const Study& study, const Batch& batch, double tolerance, Draws& draws) {
+    const double finest = std::ranges::min(batch.errors);
+    const double longest = std::ranges::max(batch.ends, {}, &Ends::beta).beta;
+    if (finest > 20.0 * tolerance || finest >= 0.1 || longest < 1.3 * calibrated_time) return;
+    calibrated_time = longest;
+    constexpr std::size_t count = 6;
+    const Vector importance =
+        Eigen::Map<const Eigen::ArrayXd>(batch.errors.data(), std::ssize(batch.errors)).square().inverse();
+    Batch trial{.errors = std::vector(count, 0.6 * tolerance)};
+    for (const std::size_t n : draws.in_proportion(importance, count)) trial.ends.push_back(batch.ends[n]);
+    for (int refinements = 0; !study.executor.should_stop(); ++refinements) {
+      const std::vector<Result> results =
+          generator.estimate(study, trial.ends, trial.errors, draws.fresh_key());
+      slicing_error = 0.0;
+      for (std::size_t n = 0; n < count; ++n) {
+        slicing_error += results[n].log_kernel->systematic / count;
+        generator.step = std::min(generator.step, 1.001 * trial.ends[n].beta / *results[n].slices);
+      }
+      const double excess = slicing_error / (slicing_share * tolerance);
+      if (!(excess > 1.0) || refinements == most_refinements || study.options.slices) return;
+      generator.step /= std::clamp(std::cbrt(1.3 * excess), 1.2, 2.0);
+    }
+  }
+
+  /// What a rough point reports beyond the calibrated error is the noise of its own estimate of that error.
+  [[nodiscard]] Sample sample(const Probe& probe, const Estimate& logarithm) const {
+    const double systematic = std::min(logarithm.systematic, slicing_error);
+    return {probe, logarithm.number(), std::hypot(logarithm.statistical, logarithm.systematic - systematic),
+            systematic};
+  }
+};
+
+}  // namespace
+
+struct PathIntegrals::Samplers {
+  std::map<std::size_t, SceneSampler> by_scene;
+};
+
+PathIntegrals::PathIntegrals(const Scenes& scenes, const Region& region, double tolerance)
+    : scenes_(scenes), region_(region), tolerance_(tolerance), samplers_(std::make_unique<Samplers>()) {}
+
+PathIntegrals::~PathIntegrals() = default;
+
+std::vector<Sample> PathIntegrals::estimate(const std::vector<Probe>& probes, const Vector& relative_errors,
+                                            Draws& draws) {
+  std::vector<Sample> samples(probes.size());
+  for (std::size_t scene = 0; scene < scenes_.size(); ++scene) {
+    const Study& study = scenes_[scene].study;
+    const auto in_u = [&](const Position& x) -> Vector {
+      return x.head(region_.dimensions).matrix().cwiseQuotient(study.system.length);
+    };
+    std::vector<std::size_t> numbers;
+    Batch batch;
+    for (std::size_t n = 0; n < probes.size(); ++n) {
+      if (probes[n].scene != scene) continue;
+      const double error = relative_errors[static_cast<Index>(n)];
+      numbers.push_back(n);
+      batch.ends.push_back({in_u(probes[n].from), in_u(probes[n].to), probes[n].beta});
+      batch.errors.push_back(error > 0.0 ? error : 0.1);
+    }
+    if (numbers.empty()) continue;
+    if (!samplers_->by_scene.contains(scene)) {
+      const TrainingBox box{in_u(region_.low), in_u(region_.high), region_.beta};
+      samplers_->by_scene.emplace(scene, SceneSampler{ConditionedGenerator::train(study, box, tolerance_)});
+    }
+    SceneSampler& sampler = samplers_->by_scene.at(scene);
+    sampler.calibrate(study, batch, tolerance_, draws);
+    const std::vector<Result> results =
+        sampler.generator.estimate(study, batch.ends, batch.errors, draws.fresh_key());
+    for (std::size_t n = 0; n < numbers.size(); ++n) {
+      samples[numbers[n]] = sampler.sample(probes[numbers[n]], *results[n].log_kernel);
+      paths_ += *results[n].paths;
+    }
+  }
+  return samples;
+}
+
+}  // namespace pathsum::expansion
