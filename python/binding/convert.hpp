@@ -45,7 +45,7 @@ nb::object to_python(const T& source) {
   } else if constexpr (std::is_enum_v<T>) {
     return nb::cast(name_of(source));
   } else if constexpr (std::same_as<T, Callback>) {
-    return nb::none();  // whoever passed the function in still has it
+    return nb::cast(source.dimensions);  // whoever passed the function in still has it
   } else {
     return nb::cast(source, nb::rv_policy::copy);
   }
@@ -81,6 +81,7 @@ void read(nb::handle source, T& target, const char* name) {
   } else if constexpr (is_a<T, std::map>) {
     for (const auto [key, item] : nb::cast<nb::dict>(source)) {
       const std::string text = nb::str(key).c_str();
+      if (item.is_none()) throw InputError(text + " can't be None.");
       read(item, target[text], text.c_str());
     }
   } else if constexpr (std::is_enum_v<T>) {

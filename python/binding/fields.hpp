@@ -171,6 +171,7 @@ void for_fields(Is<FitOptions> auto& self, auto visit) {
   visit("phase_scale", self.phase_scale);
   visit("fixed_gates", self.fixed_gates);
   visit("steps", self.steps);
+  visit("trend_degree", self.trend_degree);
 }
 
 void for_fields(Is<Report> auto& self, auto visit) {

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ._arrays import Numbers
 from ._errors import InputError, PathsumWarning
-from ._regressor import fit
+from ._regressor import Regressor, fit
 
 
 @dataclass(eq=False, kw_only=True)
@@ -28,6 +28,7 @@ class FeynmaNN:
     fixed_gates: bool = False
     surface: bool = False
     steps: int | None = None
+    trend_degree: int | None = None
     seed: int = 0
     threads: int | None = None
     max_seconds: float | None = None
@@ -50,10 +51,13 @@ class FeynmaNN:
             warnings.warn(text, PathsumWarning, stacklevel=2)
         return self
 
-    def predict(self, X: ArrayLike) -> Numbers:
+    def _fitted(self) -> Regressor:
         if not hasattr(self, "regressor_"):
             raise InputError("This FeynmaNN is not fitted yet; call `fit` first.")
-        found = self.regressor_.predict(X, threads=self.threads, progress=False)
+        return self.regressor_
+
+    def predict(self, X: ArrayLike) -> Numbers:
+        found = self._fitted().predict(X, threads=self.threads, progress=False)
         return found.reshape(len(found), *self._output_shape)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:

@@ -88,6 +88,10 @@ class Model:
         """Draws the loss of the training. Needs matplotlib."""
         return self.training.plot(ax)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As a file does, so that a model pickles even where its potential is a function that does not.
+        return type(self), (self._compiled,)
+
     def __repr__(self) -> str:
         return (
             f"Model({self.problem!r}, method={self.training.method!r}, range={self.range}, time={self.time}, "

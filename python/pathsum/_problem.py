@@ -11,10 +11,11 @@ from . import _core
 from ._arrays import Array, FilePath, intervals, path_bytes, real_array, real_list
 from ._callback import Function, make_callback
 from ._errors import InputError
+from ._estimator import FeynmaNN
 from ._regressor import Regressor
 from ._table import read_table
 
-Potential: TypeAlias = str | tuple[ArrayLike, ArrayLike] | Regressor | Function
+Potential: TypeAlias = str | tuple[ArrayLike, ArrayLike] | Regressor | FeynmaNN | Function
 
 _MAX_FORMULA_BYTES = 4 << 20
 
@@ -31,13 +32,17 @@ def _curve(potential: Any) -> dict[str, Array]:
     return {"x": x.copy(), "value": value.copy()}
 
 
+def _unsaved_function(points: Array) -> Array:
+    raise InputError("This problem's potential was a function, which a model's file can't hold.")
+
+
 class Problem:
     """H = sum_i p_i^2 / 2 m_i + V(x). A problem does not change once it is made.
 
     potential: one of
         a formula, such as "0.05*x^4 - x^2";
         a pair of arrays (x, V), which a spline joins;
-        a network from `fit(..., surface=True)`;
+        a network from `fit(..., surface=True)`, or a fitted `FeynmaNN(surface=True)`;
         a function from an (n, dimensions) array of points to an (n,) array of real energies.
     parameters: values for the names in a formula (the command line's --set).
     mass: one per coordinate, or one for all.
@@ -59,6 +64,8 @@ class Problem:
         dimensions: int | None = None,
         gradient: Function | None = None,
     ) -> None:
+        if isinstance(potential, FeynmaNN):
+            potential = potential._fitted()
         self._potential = potential
         self._fields: dict[str, Any] = {
             "parameters": dict(parameters or {}),
@@ -95,8 +102,11 @@ class Problem:
             potential = fields["table"]["x"], fields["table"]["value"]
         elif fields["surface"]:
             potential = Regressor(fields["surface"])
+        elif fields["callback"]:
+            potential = _unsaved_function
         return cls(
             potential,
+            dimensions=fields["callback"],
             parameters={name: z if z.imag else z.real for name, z in fields["parameters"].items()},
             mass=fields["mass"],
             hbar=fields["hbar"],

@@ -85,6 +85,7 @@ def fit(
     phase_scale: float | None = None,
     fixed_gates: bool = False,
     steps: int | None = None,
+    trend_degree: int | None = None,
     input_names: Sequence[str] | None = None,
     output_names: Sequence[str] | None = None,
     check: bool = True,
@@ -94,6 +95,7 @@ def fit(
 
     surface: the one output is a potential energy, so that the network can be a Problem's potential.
     steps: the most optimiser steps to take.
+    trend_degree: of the polynomial that a surface has beside its network; None takes the best.
     input_names, output_names: the columns that the command line's `predict` reads and writes; a complex
         output takes two.
     The other settings are those of the command line's `fit`, and None takes its default.
@@ -124,6 +126,7 @@ def fit(
         "phase_scale": phase_scale,
         "fixed_gates": bool(fixed_gates),
         "steps": steps,
+        "trend_degree": trend_degree,
     }
     with running(options, BasicOptions) as settings:
         regressor = Regressor(_core.fit(samples, shape, settings))

@@ -54,5 +54,6 @@ def test_the_command_line_reads_a_saved_network(tmp_path, cli_results):
 
 def test_a_fitted_surface_is_a_potential():
     x = np.linspace(-5, 5, 300)
-    problem = pathsum.Problem(pathsum.fit(x, x**2 / 2, network="mlp", surface=True))
-    assert pathsum.ground(problem, check=False).energy.value == pytest.approx(0.5, abs=0.01)
+    estimator = pathsum.FeynmaNN(surface=True, trend_degree=2, **SMALL).fit(x, x**2 / 2)
+    for network in (estimator, pathsum.fit(x, x**2 / 2, network="mlp", surface=True)):
+        assert pathsum.ground(pathsum.Problem(network)).energy.value == pytest.approx(0.5, abs=0.01)

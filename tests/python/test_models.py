@@ -56,6 +56,14 @@ def test_a_complex_potential_gives_a_complex_array():
     assert model.kernel(1, 1, 1) == pytest.approx(complex(pathsum.kernel(problem, 1, 1, 1).kernel), abs=0.01)
 
 
+def test_an_expansion_outlives_the_function_it_was_trained_on():
+    model = pathsum.train(pathsum.Problem(lambda x: x**2, dimensions=1), method="expansion", **BOX)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy.kernel(0, 1, 1) == model.kernel(0, 1, 1)
+    with pytest.raises(ValueError, match="was a function"):
+        pathsum.ground(copy.problem)
+
+
 def test_a_foreign_file_is_refused(tmp_path):
     (tmp_path / "other.json").write_bytes(b"\xff\xfe not a model")
     with pytest.raises(ValueError, match="other.json"):

@@ -82,6 +82,7 @@ def test_paths_run_between_their_ends():
     ("call", "cause"),
     [
         (lambda: pathsum.ground(pathsum.Problem("q*x^2")), "q"),
+        (lambda: pathsum.ground(pathsum.Problem("q*x^2", parameters={"q": None})), "q can't be None"),
         (lambda: pathsum.Problem(3), "must be a formula"),
         (lambda: pathsum.Problem(([1, 2], [1])), "2 values of x"),
         (lambda: pathsum.Problem("x^2", mass=1j), "mass must be real"),
