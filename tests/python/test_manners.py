@@ -43,7 +43,7 @@ def test_an_exception_in_progress_passes_through():
 
 
 def test_ctrl_c_stops_a_run_which_holds_no_gil():
-    """The run would not end within the limit, and the timer's thread can only signal if the run lets go of the GIL."""
+    """The run would outlast the timeout, and the timer can only signal if the run lets go of the GIL."""
     script = """
 import signal, threading, pathsum
 signal.signal(signal.SIGINT, signal.default_int_handler)
