@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "exec/executor.hpp"
+#include "nn/optimiser.hpp"
 #include "nn/tile.hpp"
 
 namespace pathsum {
@@ -18,13 +19,15 @@ struct Examples {
   [[nodiscard]] std::size_t size() const { return weights.size(); }
 };
 
-/// A network, its parameters and Adam's state, for weighted least squares on all of an executor's threads.
+enum class Descent : std::uint8_t { adam, rotated_adam };
+
+/// A network, its parameters and its optimiser, for weighted least squares on all of an executor's threads.
 class Learner {
  public:
   /// The network starts as the zero function.
-  Learner(const Architecture& shape, const RandomKey& key, Executor& executor);
+  Learner(const Architecture& shape, Descent descent, const RandomKey& key, Executor& executor);
 
-  [[nodiscard]] std::span<const float> parameters() const { return {state_[0], parameter_count_}; }
+  [[nodiscard]] std::span<const float> parameters() const { return {parameters_.data(), parameter_count_}; }
 
   /// One step on the given rows, a multiple of column_block of them. Returns their loss before it.
   double step(const Examples& examples, std::span<const std::uint32_t> rows, double rate);
@@ -40,10 +43,10 @@ class Learner {
   Architecture shape_;
   Executor& executor_;
   std::vector<TileNetwork<float>> workers_;
-  std::size_t parameter_count_ = 0;
-  Buffer<float> state_;      ///< The parameters, and Adam's two averages.
+  std::size_t parameter_count_;
+  Buffer<float> parameters_;
   Buffer<float> gradients_;  ///< One row per share of a batch.
-  std::size_t steps_ = 0;
+  Optimiser optimiser_;
 };
 
 }  // namespace pathsum

@@ -24,10 +24,17 @@ class Mlp final : public Feedforward<T> {
   [[nodiscard]] std::size_t parameter_count() const override { return end() - layers_.front().offset; }
   [[nodiscard]] std::size_t end() const { return layers_.back().end(); }
 
+  [[nodiscard]] std::vector<WeightMatrix> weight_matrices() const override {
+    std::vector<WeightMatrix> matrices;
+    matrices.reserve(layers_.size());
+    for (const Layer& layer : layers_) matrices.push_back({layer.offset, layer.outputs, layer.inputs});
+    return matrices;
+  }
+
   void initialise(std::span<T> parameters, const RandomKey& key, T output_gain) const override {
     const bool is_ramp = activation_ == Activation::ramp;
     for (std::size_t l = 0; l < hidden_.size(); ++l) {
-      layers_[l].initialise(parameters, key, is_ramp ? 1.5 : 1.0, is_ramp ? 0.7 : 0.3);
+      layers_[l].initialise(parameters, key, is_ramp ? 1.5 : 0.8, is_ramp ? 0.7 : 0.3);
     }
     layers_.back().initialise(parameters, key, output_gain, 0.0);
   }

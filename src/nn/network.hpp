@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "lanes/dense.hpp"
 #include "lanes/random.hpp"
@@ -52,10 +53,19 @@ class Network {
   virtual void end_sequence(const T* /*parameters*/, GradientSink<T> /*sink*/) {}
 };
 
+/// A stretch of the parameters that holds a matrix, row after row.
+struct WeightMatrix {
+  std::size_t offset = 0;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+};
+
 /// A network without a state, which can also be differentiated by its inputs.
 template <class T>
 class Feedforward : public Network<T> {
  public:
+  [[nodiscard]] virtual std::vector<WeightMatrix> weight_matrices() const = 0;
+
   /// As `backward`, and writes the derivatives by the inputs. The sink or `by_input` may be null.
   virtual void differentiate(const T* parameters, Rows<const T> by_output, GradientSink<T> sink,
                              Rows<T> by_input) = 0;

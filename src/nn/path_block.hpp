@@ -45,12 +45,19 @@ class PathBlock {
   /// The real parts of all units, and then the imaginary parts.
   [[nodiscard]] Rows<const T> output() const { return output_.view(); }
 
+  void list_matrices(std::vector<WeightMatrix>& matrices) const {
+    for (const WeightMatrix& matrix : action_.weight_matrices()) matrices.push_back(matrix);
+    matrices.push_back({real_weights(), turned_rows(), shape_.width});
+    matrices.push_back({imag_weights(), turned_rows(), shape_.width});
+  }
+
   void initialise(std::span<T> parameters, const RandomKey& key) const {
-    action_.initialise(parameters, key, T{1});
+    action_.initialise(parameters, key, T{0.5});
     const std::vector<float> noise = normals(key.branch(real_weights()), 2 * weight_count());
-    // Paths add with random phases and gates of 1 / K, so this keeps the latent's size.
+    // Paths add with random phases and gates of 1 / K, so a gain of 1 would keep the latent's size.
+    // A smaller start generalises better.
     const double scale =
-        std::sqrt(static_cast<double>(shape_.paths) / static_cast<double>(2 * (inputs_ + 1)));
+        0.7 * std::sqrt(static_cast<double>(shape_.paths) / static_cast<double>(2 * (inputs_ + 1)));
     for (std::size_t p = 0; p < noise.size(); ++p) {
       parameters[real_weights() + p] = static_cast<T>(scale * noise[p]);
     }

@@ -19,6 +19,12 @@ class PathNetwork final : public Feedforward<T> {
 
   [[nodiscard]] std::size_t parameter_count() const override { return readout_.end(); }
 
+  [[nodiscard]] std::vector<WeightMatrix> weight_matrices() const override {
+    std::vector<WeightMatrix> matrices{readout_.matrix()};
+    for (const PathBlock<T>& block : blocks_) block.list_matrices(matrices);
+    return matrices;
+  }
+
   void initialise(std::span<T> parameters, const RandomKey& key, T output_gain) const override {
     for (const PathBlock<T>& block : blocks_) block.initialise(parameters, key);
     readout_.initialise(parameters, key, output_gain);

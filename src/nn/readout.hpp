@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nn/layer.hpp"
+#include "nn/network.hpp"
 
 namespace pathsum {
 
@@ -20,6 +21,7 @@ class Readout {
         is_complex_(is_complex) {}
 
   [[nodiscard]] std::size_t end() const { return stored_.end(); }
+  [[nodiscard]] WeightMatrix matrix() const { return {stored_.offset, stored_.outputs, stored_.inputs}; }
 
   void initialise(std::span<T> parameters, const RandomKey& key, T gain) const {
     stored_.initialise(parameters, key, gain, 0.0);
