@@ -68,6 +68,12 @@ PATHSUM_LANE_FUNCTION void weigh_pack(const action::Weighing& task, std::size_t 
   }
 }
 
+PATHSUM_LANE_FUNCTION Doubles shifted(const action::Walls::End& end, double step, std::size_t i,
+                                      std::size_t c) {
+  return fma(-step * step / 12.0, end.mean_pull[i] + load_widened(end.pull[i] + c),
+             end.mean[i] + load_widened(end.offset[i] + c));
+}
+
 /// The method of images, for the distances of two slices from one wall.
 PATHSUM_LANE_FUNCTION Doubles survival(Doubles a, Doubles b, double step) {
   return 1.0 - bounded_exp(max(a, 0.0) * max(b, 0.0) * (-2.0 / step));
@@ -117,8 +123,8 @@ void walls_kernel(const action::Walls& task) {
   for (const std::size_t c : Columns<double>(task.columns)) {
     Doubles chance = 1.0;
     for (std::size_t i = 0; i < task.rows; ++i) {
-      const Doubles now = task.mean[i] + load_widened(task.offset[i] + c);
-      const Doubles before = task.previous_mean[i] + load_widened(task.previous[i] + c);
+      const Doubles now = shifted(task.now, task.step, i, c);
+      const Doubles before = shifted(task.previous, task.step, i, c);
       if (std::isfinite(task.low[i]))
         chance = chance * survival(now - task.low[i], before - task.low[i], task.step);
       if (std::isfinite(task.high[i]))

@@ -69,12 +69,18 @@ struct Links {
 };
 void add_links(const Links& task);
 
-/// out -= ln of the chance that a free path between two slices touches no wall.
+/// out -= ln of the chance that a path between two slices touches no wall. That is known for a free
+/// path; the reference's pull acts, to second order, as a shift of the slices by step^2 / 12 of it.
 struct Walls {
-  Rows<const float> offset;
-  Rows<const float> previous;
-  const double* mean = nullptr;
-  const double* previous_mean = nullptr;
+  struct End {
+    Rows<const float> offset;
+    Rows<const float> pull;
+    const double* mean = nullptr;
+    const double* mean_pull = nullptr;
+  };
+
+  End now;
+  End previous;
   const double* low = nullptr;
   const double* high = nullptr;
   double step = 0.0;

@@ -203,14 +203,6 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
   }
   for (int extra_rounds = 0; !study_.executor.should_stop();) {
     const Standing standing = assess();
-    if (getenv("PSDEBUG"))
-      fmt::print(stderr,
-                 "N {} tiles {} x {} seg {} win {} ln {:.5f} stat {:.5f} corr {:.5f} sys {:.5f} cert {:.5f} "
-                 "order {:.2f} tail {:.1f} ops {:.2g}\n",
-                 slices_, sums_[0].basic.tiles(), strata_[0]->setup().width, strata_[0]->setup().segments,
-                 strata_[0]->setup().windows, standing.logarithm.real(), standing.statistical(),
-                 standing.slicing.correction.real(), standing.systematic, standing.slicing.certain_error,
-                 standing.slicing.order, tail_count(), operations_);
     if (const std::optional<Index> finer = finer_slices(standing)) return finer;
     if (is_rough || !std::isfinite(standing.statistical())) break;
     double paths = 0.0;

@@ -10,14 +10,15 @@ constexpr std::size_t plotted_paths = 12;
 constexpr std::size_t plotted_times = 200;
 constexpr std::uint64_t drawing_stream = 1'000'000;
 
-/// The first coordinate of the first few paths, at no more times than a plot can show.
+/// The first coordinate of a few paths, at no more times than a plot can show.
 std::vector<std::vector<double>> thinned(const Paths& drawn) {
   std::vector<std::vector<double>> curves(std::min(drawn.log_weights.size(), plotted_paths));
   const std::size_t shown = std::min(drawn.times.size(), plotted_times);
   for (std::size_t p = 0; p < curves.size(); ++p) {
+    const std::size_t path = p * drawn.log_weights.size() / curves.size();
     for (std::size_t k = 0; k < shown; ++k) {
       const std::size_t slice = k * (drawn.times.size() - 1) / (shown - 1);
-      curves[p].push_back(drawn.positions[(p * drawn.times.size() + slice) * drawn.dimensions]);
+      curves[p].push_back(drawn.positions[(path * drawn.times.size() + slice) * drawn.dimensions]);
     }
   }
   return curves;
@@ -30,10 +31,10 @@ Result answer(const Study& study, const Question& question, Lessons& lessons) {
   Result result = estimator.run();
   lessons = estimator.lessons();
   const bool is_plottable =
-      static_cast<double>(result.slices.value_or(0)) * static_cast<double>(study.system.dimensions()) < 1e6;
+      static_cast<double>(result.slices.value_or(0)) * static_cast<double>(study.system.dimensions()) < 2e5;
   if (study.options.keeps_sample_paths && is_plottable) {
     result.sample_paths =
-        thinned(draw_paths(estimator, plotted_paths, question.key.branch(drawing_stream), study.executor));
+        thinned(draw_paths(estimator, column_block, question.key.branch(drawing_stream), study.executor));
   }
   result.seconds = clock.seconds();
   return result;

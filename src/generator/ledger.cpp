@@ -134,10 +134,13 @@ void Ledger::close_window() {
 }
 
 void Ledger::add_walls(Index k, const Slice& now, const Slice& previous, double beta_factor, Entry entry) {
-  action::add_walls(
-      {now.offset.view(), previous.offset.view(), lattice_.mean_path.col(lattice_.column(k)).data(),
-       lattice_.mean_path.col(lattice_.column(k - 1)).data(), system_.low.data(), system_.high.data(),
-       beta_factor * lattice_.step(), entries_[entry], dimensions_, width_});
+  const auto end = [&](const Slice& slice, Index column) {
+    return action::Walls::End{slice.offset.view(), slice.pull.view(), lattice_.mean_path.col(column).data(),
+                              lattice_.mean_pull.col(column).data()};
+  };
+  action::add_walls({end(now, lattice_.column(k)), end(previous, lattice_.column(k - 1)), system_.low.data(),
+                     system_.high.data(), beta_factor * lattice_.step(), entries_[entry], dimensions_,
+                     width_});
 }
 
 void Ledger::add_variant(const Variant& variant, Index k, const Slice& now, const Slice& previous,

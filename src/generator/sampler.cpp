@@ -215,8 +215,8 @@ void Sampler::resample(const RandomKey& key) {
   }
   gather(weights_, ancestors);
   gather(ledger_.entries(), ancestors);
-  for (Buffer<float>* rows : {&now_.modes, &now_.offset, &first_.modes, &first_.offset, &first_.pull,
-                              &end_modes_, &ledger_.excess_gradient()}) {
+  for (Buffer<float>* rows : {&now_.modes, &now_.offset, &now_.pull, &first_.modes, &first_.offset,
+                              &first_.pull, &end_modes_, &ledger_.excess_gradient()}) {
     gather(*rows, ancestors);
   }
   for (std::size_t s = 0; s < snapshots_.size(); ++s) {

@@ -182,7 +182,13 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
 
 bool Stratum::neglects_a_well() const {
   constexpr double tolerated_neglect = 7.0;
-  const std::vector<Well>& wells = guide_.wells;
+  // A wall keeps the particle away from a minimum that lies against it.
+  std::vector<Well> wells = guide_.wells;
+  std::erase_if(wells, [&](const Well& well) {
+    return ((well.at - study_.system.low).cwiseMin(study_.system.high - well.at).array() <
+            2.0 * well.widths.array())
+        .any();
+  });
   if (question_.ends != nullptr || wells.size() < 2) return false;
   if (!proposal_) return variance_ > 30.0;
   Buffer<float> local(study_.system.dimensions(), round_up(wells.size(), column_block));

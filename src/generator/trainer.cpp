@@ -1,7 +1,6 @@
 #include "generator/trainer.hpp"
 
 #include <algorithm>
-#include <cstdio>
 
 #include "generator/least_squares.hpp"
 #include "nn/layer.hpp"
@@ -283,10 +282,6 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
     const bool is_worse = is_rougher ||
                           !(batch.bound() > state.bound - 4.0 * last_error - 0.05 * state.variance) ||
                           !std::isfinite(batch.variance());
-    if (getenv("PSDEBUG"))
-      fprintf(stderr, "it %d n %zu seg %zu bound %.4f var %.4f radius %.2f %s\n", state.iterations,
-              batch.samples(), source.segments, batch.bound(), batch.variance(), state.radius,
-              is_worse ? "worse" : "");
     if (last_step.size() > 0 && is_worse && setbacks < 4) {
       const float kept = ++setbacks < 4 ? 0.3F : 0.0F;
       parameters -= (1.0F - kept) * last_step;

@@ -40,7 +40,7 @@ class Walker {
     if (value < bottomless || (value < value_ && trial.norm() > horizon_)) {
       // V that is still falling this far out has no floor.
       const bool is_bottomless = value < bottomless || value_far_out_ - value > 1e-3 * (first_value_ - value);
-      if (std::isfinite(value)) point_ = trial;
+      if (trial.allFinite()) point_ = trial;
       value_ = is_bottomless ? -infinity : value;
       done_ = true;
     } else if (value < value_) {

@@ -154,8 +154,8 @@ class Surveyor {
 
   void classify(const Vector& point, double energy, const Vector& start) {
     if (energy == -infinity) {
-      if (point.norm() < 1e-3 * descent_.horizon && is_pit(point)) {
-        found_.singularity = point;
+      if (point.norm() < 1e-3 * descent_.horizon && (is_pit(point) || has_wall_at(point))) {
+        add_pit(point);
       } else if (found_.drains.size() < max_drains || found_.drains.front().threshold > -infinity) {
         found_.drains.push_back({point.norm() > 0.0 ? point : start, -infinity, -infinity});
       }
@@ -169,12 +169,34 @@ class Surveyor {
     }
     if (found_.wells.size() == max_wells || is_drain(point, energy)) return;
     if (is_pit(point)) {
-      found_.singularity = point;
+      add_pit(point);
     } else if (borders_undefined(point)) {
       found_.undefined = point;
     } else {
       found_.wells.push_back({point, energy, natural_widths(system_, point, infinity)});
     }
+  }
+
+  /// A pole on the wall of a half-line, such as hydrogen's radial -1/r, is a well if the wave function's
+  /// node there outweighs it.
+  void add_pit(const Vector& point) {
+    if (has_wall_at(point)) {
+      const Vector inward =
+          Vector::Constant(1, point[0] - system_.low[0] < system_.high[0] - point[0] ? 1.0 : -1.0);
+      const Ray ray = cast_rays(system_, point, inward, {1e-8 * unit_[0], 1e6 * unit_[0], 256})[0];
+      const Eigen::ArrayXd distance = ray.distance.tail(ray.size() - 1);
+      const Eigen::ArrayXd value = ray.value.tail(ray.size() - 1);
+      Index best = 0;
+      (value + 0.5 / distance.square()).minCoeff(&best);
+      if (value[0] + 0.01 / square(distance[0]) > 0.0) {
+        if (!found_.has_pole)
+          found_.wells.push_back(
+              {ray.point(best + 1), value[best], Vector::Constant(1, 0.7 * distance[best])});
+        found_.has_pole = true;
+        return;
+      }
+    }
+    found_.singularity = point;
   }
 
   [[nodiscard]] Vector values_nearby(const Vector& point, double step) const {
@@ -185,7 +207,10 @@ class Surveyor {
 
   /// Whether V falls faster the nearer the point is: a pole or a logarithm, not a minimum.
   [[nodiscard]] bool is_pit(const Vector& point) const {
-    if (point.cwiseQuotient(unit_).norm() > 1e6) return system_.values(point)[0] == -infinity;
+    if (system_.values(point)[0] == -infinity)
+      return (values_nearby(point, 1e-5).array() > -1e100).any() &&
+             (values_nearby(point, 1e-3).array() < -1e100).count() <= (system_.has_walls() ? 1 : 0);
+    if (point.cwiseQuotient(unit_).norm() > 1e6) return false;
     const Eigen::ArrayXd far = values_nearby(point, 1e-3);
     const Eigen::ArrayXd middle = values_nearby(point, 1e-5);
     const Eigen::ArrayXd near = values_nearby(point, 1e-7);
@@ -194,6 +219,10 @@ class Surveyor {
     const Eigen::ArrayXd innermost = near - values_nearby(point, 1e-9).array();
     return (outer > 1e-9 * far.abs() && inner > 0.9 * outer && innermost > 0.3 * inner).any() &&
            !(outer < -1e-9 * far.abs()).any();
+  }
+
+  [[nodiscard]] bool has_wall_at(const Vector& point) const {
+    return d_ == 1 && std::min(point[0] - system_.low[0], system_.high[0] - point[0]) < 1e-9 * unit_[0];
   }
 
   [[nodiscard]] bool borders_undefined(const Vector& point) const {

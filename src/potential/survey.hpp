@@ -31,6 +31,8 @@ struct Landscape {
   std::vector<Drain> drains;  ///< By rising threshold.
   /// A point at which V falls to minus infinity.
   std::optional<Vector> singularity;
+  /// V has a pole that the particle comes close to. A grid copes, but slices converge too erratically.
+  bool has_pole = false;
   /// Set when V was defined nowhere, or a descent ended on the edge of its definition.
   std::optional<Vector> undefined;
 

@@ -25,6 +25,13 @@ std::vector<Method> methods_for(const Study& study, const Job& job) {
                     name_of(asked), grid::max_dimensions, d));
   }
   const bool needs_sampling = asked == Method::generator || asked == Method::expansion || !is_small;
+  if (study.landscape.has_pole) {
+    if (needs_sampling)
+      throw InputError(
+          "The potential is singular where paths go, which time slices can't resolve; soften it, or use the "
+          "grid.");
+    return {Method::grid};
+  }
   if (needs_sampling && !job.can_sample) {
     throw InputError(study.system.imaginary_part_confines
                          ? "The real part of the potential does not confine, so its paths can't be sampled; "

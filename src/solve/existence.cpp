@@ -49,17 +49,41 @@ std::vector<Ray> rays_from(const System& system, const Well& well, const Matrix&
                    {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160});
 }
 
-void refuse_undefined(const Study& study, const Well& well, double beta, double farthest) {
+/// Whether V rises to a pole between two samples of a ray, no faster than 1/r^3, so that paths get near it.
+bool has_soft_pole(const System& system, const Ray& ray, Index k) {
+  Interval span{ray.distance[k - 1], ray.distance[std::min(k + 1, ray.size() - 1)]};
+  const double width = span.high - span.low;
+  const auto values_at = [&](const Vector& distances) {
+    return system.values((ray.direction * distances.transpose()).colwise() + ray.origin);
+  };
+  for (int zoom = 0; zoom < 9 && k + 1 < ray.size(); ++zoom) {
+    const Vector distances = Vector::LinSpaced(33, span.low, span.high);
+    Index top = 0;
+    values_at(distances).segment(1, 31).maxCoeff(&top);
+    span = {distances[top], distances[top + 2]};
+  }
+  const Eigen::ArrayXd values = values_at(span.high - width * Eigen::Array3d(1e-3, 1e-5, 1e-7));
+  const double growth = (values[2] - values[1]) / (values[1] - values[0]);
+  return values[1] - values[0] > 1e-6 * std::abs(values[0]) + 1e-12 && growth > 0.9 && growth < 3e6;
+}
+
+/// Refuses a potential that is undefined within reach of a well, and notes a pole there.
+void inspect_surroundings(Study& study, const Well& well, double beta, double farthest) {
   Matrix directions = probing_directions(well.widths, 24);
   if (study.landscape.undefined && *study.landscape.undefined != well.at) {
     directions.conservativeResize(Eigen::NoChange, directions.cols() + 1);
     directions.rightCols(1) = *study.landscape.undefined - well.at;
   }
   for (const Ray& ray : rays_from(study.system, well, directions)) {
-    if (!ray.value.hasNaN()) continue;
     const Vector suppression = ray.suppression(well.energy + 0.5 * mean_frequency(well), beta);
     for (Index k = 0; k < ray.size() && suppression[k] < reach_exponent && ray.distance[k] < farthest; ++k) {
       if (std::isnan(ray.value[k])) throw undefined_at(study.system, ray.point(k));
+      const Index next = std::min(k + 2, ray.size() - 1);
+      const bool is_summit = k + 1 < ray.size() && ray.value[k + 1] > ray.value[k] &&
+                             (next == k + 1 ? ray.ends_at_wall : ray.value[next] <= ray.value[k + 1]);
+      if (is_summit && !study.system.traits().has_steps &&
+          has_soft_pole(study.system, ray, ray.ends_at_wall && k + 3 >= ray.size() ? ray.size() - 1 : k + 1))
+        study.landscape.has_pole = true;
     }
   }
 }
@@ -198,7 +222,7 @@ Confinement survey_for_states(Study& study, double beta) {
   if (study.tolerance == 0.0) study.tolerance = 1e-3 * home.zero_point_energy();
   const std::vector<Well> relevant = landscape.relevant_wells(beta);
   for (std::size_t w = 0; w < std::min<std::size_t>(relevant.size(), 4); ++w)
-    refuse_undefined(study, relevant[w], beta, HUGE_VAL);
+    inspect_surroundings(study, relevant[w], beta, HUGE_VAL);
   if (landscape.drains.empty()) return confinement;
 
   const Escape escape = find_escape(study, home, beta);
@@ -236,7 +260,7 @@ bool survey_for_kernels(Study& study, const std::vector<Ends>& points) {
     Index e = 0;
     (side * ends.row(0)).maxCoeff(&e);
     const Vector widths = natural_widths(system, ends.col(e), HUGE_VAL).cwiseMin(0.5 * std::sqrt(beta));
-    refuse_undefined(study, {ends.col(e), values[e].real(), widths}, HUGE_VAL, wander);
+    inspect_surroundings(study, {ends.col(e), values[e].real(), widths}, HUGE_VAL, wander);
   }
   // V that falls faster than -x^2 lets paths reach infinity in any time.
   return std::ranges::any_of(study.landscape.drains, [&](const Drain& drain) {
