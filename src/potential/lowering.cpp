@@ -44,7 +44,8 @@ class Lowering {
       : text_(text), parameters_(parameters), out_(out), algebra_(out.graph) {}
 
   ComplexTerm lower(const Syntax& node) {
-    if (++size_ > max_expanded_size) throw too_large(node);
+    // A complex function or a high power is one operation as written, but dozens in the graph.
+    if (++size_ > max_expanded_size || out_.graph.nodes().size() > max_expanded_size) throw too_large(node);
     const ComplexTerm value = lower_unchecked(node);
     if (!std::isfinite(value.re.scale) || !std::isfinite(value.im.scale)) {
       throw error(node, "A value is undefined or not finite");
