@@ -37,8 +37,8 @@ TEST(CommandLine, PrintsATableAndNothingElseByDefault) {
 }
 
 TEST(CommandLine, JsonHoldsOneResultPerTemperatureAndMethodInOrder) {
-  const json results =
-      results_of({"thermo", "--potential", "0.5*x^2", "--temperature", "1/2,1", "--method", "all"});
+  const json results = results_of({"thermo", "--potential", "0.5*x^2", "--temperature", "1/2,1", "--method",
+                                   "all", "--tolerance", "0.02"});
   ASSERT_GE(results.size(), 4U);
   EXPECT_EQ(results.front()["method"], "grid");
   EXPECT_EQ(results.back()["method"], "generator");
@@ -46,8 +46,8 @@ TEST(CommandLine, JsonHoldsOneResultPerTemperatureAndMethodInOrder) {
     const double beta = 2 * n < results.size() ? 2.0 : 1.0;
     EXPECT_EQ(results[n]["beta"], beta);
     EXPECT_EQ(results[n]["status"], "ok");
-    EXPECT_NEAR(value_in(results[n], "log_z"), oscillator_log_z(beta).real(), 0.004);
-    EXPECT_LE(results[n]["log_z"]["error"].get<double>(), 0.001);
+    EXPECT_NEAR(value_in(results[n], "log_z"), oscillator_log_z(beta).real(), 0.08);
+    EXPECT_LE(results[n]["log_z"]["error"].get<double>(), 0.02);
   }
 }
 

@@ -64,13 +64,10 @@ TEST(Generator, EightQuarticOscillatorsGiveEightTimesOnesLogZ) {
 
 TEST(Generator, AgreesWithTheGridOnAllOfThermodynamics) {
   Options options = sampled(0.002);
-  options.method = Method::all;
   options.observables = {"x^2"};
-  const std::vector<Result> results = thermo({"x^4 + 0.5*x"}, {1.5}, options);
-  const Result& grid = results.front();
-  const Result& paths = results.back();
-  ASSERT_EQ(grid.method, Method::grid);
-  ASSERT_EQ(paths.method, Method::generator);
+  const Result paths = thermo({"x^4 + 0.5*x"}, {1.5}, options)[0];
+  options.method = Method::grid;
+  const Result grid = thermo({"x^4 + 0.5*x"}, {1.5}, options)[0];
   for (const auto field : {&Result::log_z, &Result::free_energy, &Result::energy, &Result::kinetic_energy,
                            &Result::entropy, &Result::heat_capacity}) {
     EXPECT_TRUE(covers(paths.*field, (grid.*field)->value));
