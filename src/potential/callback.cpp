@@ -6,10 +6,11 @@
 #include <cmath>
 #include <vector>
 
+#include "potential/lowering.hpp"
+
 namespace pathsum {
 namespace {
 
-constexpr std::size_t max_dimensions = 4096;
 /// Enough points to hide the microseconds that one call into NumPy costs.
 constexpr std::size_t preferred_batch = 2048;
 /// Differences multiply the points by 2 d + 1, so a long batch is cut to keep a call within 32 MB.
