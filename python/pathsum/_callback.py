@@ -38,11 +38,16 @@ class _Checked:
 
 @dataclass(frozen=True)
 class Callback:
-    """What binding/run.cpp reads. Without functions it only describes the problem, for a report."""
+    """What binding/run.cpp reads."""
 
     dimensions: int
-    value: _Checked | None = None
-    gradient: _Checked | None = None
+    value: _Checked
+    gradient: _Checked | None
+
+
+def unsaved_function(points: Array) -> Array:
+    """Stands in for the user's function in a model or result that was saved or pickled."""
+    raise InputError("This needs the potential, which was a function and was not saved or pickled.")
 
 
 def make_callback(function: Function, dimensions: int | None, gradient: Function | None) -> Callback:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arrays import Array, FilePath, intervals, path_bytes, real_array, real_list
-from ._callback import Function, make_callback
+from ._callback import Function, make_callback, unsaved_function
 from ._errors import InputError
 from ._estimator import FeynmaNN
 from ._regressor import Regressor
@@ -30,10 +30,6 @@ def _curve(potential: Any) -> dict[str, Array]:
     if x.size != value.size:
         raise InputError(f"The curve has {x.size} values of x and {value.size} of V.")
     return {"x": x.copy(), "value": value.copy()}
-
-
-def _unsaved_function(points: Array) -> Array:
-    raise InputError("This problem's potential was a function, which a model's file can't hold.")
 
 
 class Problem:
@@ -103,7 +99,7 @@ class Problem:
         elif fields["surface"]:
             potential = Regressor(fields["surface"])
         elif fields["callback"]:
-            potential = _unsaved_function
+            potential = unsaved_function
         return cls(
             potential,
             dimensions=fields["callback"],

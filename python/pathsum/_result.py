@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _core, _plot
 from ._arrays import Array, Numbers
-from ._callback import Callback
+from ._callback import make_callback, unsaved_function
 from ._errors import InputError, PathsumWarning, UnreliableError, in_python_terms
 from ._records import Checkmark, Density, Estimate, KernelPoint, Observable
 
@@ -23,6 +23,16 @@ T = TypeVar("T")
 _METASTABLE = (
     "The well is metastable. Escape from it is negligible at this tolerance: the result is the well's."
 )
+
+
+class _Asked(dict[str, Any]):
+    """The problem and seed behind a result. It pickles even where the potential's function does not."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        problem = dict(self["problem"])
+        if "callback" in problem:
+            problem["callback"] = make_callback(unsaved_function, problem["callback"].dimensions, None)
+        return _Asked, ({**self, "problem": problem},)
 
 
 class _Printable:
@@ -188,9 +198,7 @@ class Paths:
 def make_results(
     found: Iterable[Mapping[str, Any]], problem: Mapping[str, Any], options: Mapping[str, Any]
 ) -> list[Result]:
-    if "callback" in problem:  # a result must pickle even if the function does not
-        problem = {**problem, "callback": Callback(problem["callback"].dimensions)}
-    asked = {"problem": problem, "seed": options.get("seed")}
+    asked = _Asked(problem=problem, seed=options.get("seed"))
     return [
         Result(**{**fields, "warnings": [*map(in_python_terms, fields["warnings"])]}, _asked=asked)
         for fields in found

@@ -57,6 +57,7 @@ pathsum.thermo(pathsum.Problem("0.05*x^4 - x^2"), 3, method="generator", toleran
 def test_results_pickle_even_where_the_potential_does_not():
     found = pathsum.thermo(pathsum.Problem(lambda x: x**2, dimensions=1), [1, 2])
     assert pickle.loads(pickle.dumps(found)).to_json() == found.to_json()
+    assert "<html" in found.to_html()  # which draws the potential
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -57,7 +57,7 @@ def test_a_complex_potential_gives_a_complex_array():
 
 
 def test_an_expansion_outlives_the_function_it_was_trained_on():
-    model = pathsum.train(pathsum.Problem(lambda x: x**2, dimensions=1), method="expansion", **BOX)
+    model = pathsum.train(pathsum.Problem(lambda x: x**2, dimensions=1), tolerance=0.02, **BOX)
     copy = pickle.loads(pickle.dumps(model))
     assert copy.kernel(0, 1, 1) == model.kernel(0, 1, 1)
     with pytest.raises(ValueError, match="was a function"):
