@@ -44,15 +44,16 @@ Accuracy::Accuracy(const std::vector<Miss>& misses) {
     const std::size_t band = band_of(each.size);
     squares[band] += square(miss);
     counts[band] += 1.0;
-    // Misses come in patches and are far from normal, so the worst must lie within three bars.
-    bars[band] = std::max(bars[band], miss / 3.0);
+    // Misses come in patches and are far from normal, so the worst must lie within two bars.
+    bars[band] = std::max(bars[band], 0.5 * miss);
     if (miss >= largest.value)
       largest = {.value = miss, .statistical = each.statistical, .systematic = each.systematic};
   }
   constexpr double fewest = 8.0;
   for (std::size_t band = 0; band < bands.size(); ++band) {
     bars[band] = std::max(bars[band], std::sqrt(squares[band] / std::max(counts[band], 1.0)));
-    if (counts[band] < fewest) bars[band] = std::max(bars[band], 0.5 * largest.value);
+    // A patch that no probe hit may lie in any band.
+    bars[band] = std::max(bars[band], (counts[band] < fewest ? 0.5 : 0.2) * largest.value);
   }
 }
 
@@ -83,7 +84,7 @@ std::vector<Miss> measure(const GaussianSum& sum, const Scenes& scenes, std::siz
   for (double noise = 0.016;; noise /= 4.0) {
     const Vector errors = errors_for(sum.relative(probes), noise).cwiseMin(rough);
     std::vector<Miss> misses = compare(sum, integrals.estimate(probes, errors, draws));
-    const bool is_resolved = Accuracy(misses).largest.value > 12.0 * noise;
+    const bool is_resolved = Accuracy(misses).largest.value > 4.0 * noise;
     if (is_resolved || noise <= 1.01 * finest || scenes.executor().should_stop()) return misses;
   }
 }

@@ -27,9 +27,9 @@ struct PointList {
   }
 };
 
-/// K at the points from `first` up to, but not including, `last`. `imag` may be empty.
-void evaluate(const Windows& windows, const PointList& points, std::size_t first, std::size_t last,
-              std::span<double> real, std::span<double> imag);
+/// K at every point. `imag` may be empty.
+void evaluate(const Windows& windows, const PointList& points, std::span<double> real, std::span<double> imag,
+              const Options& options);
 
 /// K = relative * exp(log_scale), with an error in the same scale. The logarithm is left out where K is
 /// within two error bars of zero, and K where a double can't hold it.

@@ -19,14 +19,6 @@ constexpr int most_validations = 5;
 constexpr Index most_unknowns = 1500;
 constexpr Index most_entries = 20'000'000;
 
-int time_degree(const Interval& beta, double tolerance) {
-  if (!(beta.high > beta.low)) return 0;
-  // The series of 1 / time converges by this factor with each degree.
-  const double distance = middle(beta) / half_width(beta);
-  const double convergence = distance + std::sqrt(square(distance) - 1.0);
-  return std::clamp(static_cast<int>(std::ceil(std::log(1.0 / tolerance) / std::log(convergence))), 2, 8);
-}
-
 Basis make_basis(const Scenes& scenes, const Region& region, const Scatter& scatter, double tolerance) {
   constexpr std::array<int, 1 + max_parameters> parameter_degrees{0, 6, 3, 2};
   const Index d = region.dimensions;
@@ -35,7 +27,7 @@ Basis make_basis(const Scenes& scenes, const Region& region, const Scatter& scat
               .centre = Vector::Zero(copies * d),
               .scale = Vector(copies * d),
               .beta = region.beta,
-              .powers = powers_up_to(time_degree(region.beta, tolerance), region.parameters,
+              .powers = powers_up_to(degree_for(region.beta, tolerance), region.parameters,
                                      parameter_degrees[region.parameters])};
   // Neurons are cheap in few variables, and there a curved drift saves more of them than it costs.
   const int own_degree = copies * d <= 2 ? 2 : 1;
@@ -93,14 +85,14 @@ class WindowFit {
         const int neighbours = misses[n].miss > 0.5 * std::max(tolerance_, accuracy.largest.value) ? 12 : 0;
         for (int k = 0; k < neighbours; ++k) probes.push_back(scatter_.beside(fresh[n].probe, 0.3));
       }
-      learn(probes, noise);
+      learn(std::move(probes), noise);
     }
   }
 
  private:
   [[nodiscard]] Index planes() const { return sum_.is_complex ? 2 : 1; }
 
-  [[nodiscard]] double validation_noise() const { return (is_pointwise_ ? 0.15 : 0.5) * tolerance_; }
+  [[nodiscard]] double validation_noise() const { return (is_pointwise_ ? 0.2 : 0.5) * tolerance_; }
 
   [[nodiscard]] bool is_full() const {
     const std::optional<int>& asked = scenes_.options().neurons;
@@ -115,6 +107,18 @@ class WindowFit {
 
   std::vector<Probe> screened(std::size_t count) {
     return scatter_.screened(count, [&](std::span<const Probe> probes) { return sum_.relative(probes); });
+  }
+
+  /// Adds probes where each neuron is largest, since a small one can spoil a patch that few others hit.
+  void visit_neurons(const std::vector<Probe>& candidates, std::size_t each, std::vector<Probe>& probes) {
+    GaussianSum single = sum_;
+    for (Index k = 0; k < sum_.neurons(); ++k) {
+      single.own = sum_.own.col(k);
+      single.signs = sum_.signs.segment(k, 1);
+      const Vector sizes = single.relative(candidates).cwiseAbs();
+      for (const std::size_t n : draws_.in_proportion((sizes / sizes.maxCoeff()).array().pow(4), each))
+        probes.push_back(scatter_.beside(candidates[n], 0.05));
+    }
   }
 
   std::vector<Sample> roughly(const std::vector<Probe>& probes) {
@@ -158,12 +162,15 @@ class WindowFit {
     for (const Sample& sample : roughly(scatter_.nearby(batch_size()))) keep(sample, pilot_noise);
   }
 
-  void learn(const std::vector<Probe>& probes, double noise) {
+  void learn(std::vector<Probe> probes, double noise) {
     if (scenes_.executor().should_stop()) return;
+    visit_neurons(screened(4000), 8, probes);
     scenes_.executor().report("Fitting the expansion",
                               std::min(1.0, std::log(noise) / std::log(0.2 * tolerance_)));
-    const std::vector<Sample> samples =
-        integrals_.estimate(probes, errors_for(sum_.relative(probes), noise), draws_);
+    // Precision is cheap where K is small, and there it shows a misfit that noise would hide.
+    const Eigen::ArrayXd sizes = sum_.relative(probes).cwiseAbs().cwiseMin(1.0);
+    const Eigen::ArrayXd noises = noise * (sizes / 0.4).sqrt().max(0.35).min(1.0);
+    const std::vector<Sample> samples = integrals_.estimate(probes, (noises / sizes).min(0.2), draws_);
     // Rough targets would cost as much as precise ones and tell next to nothing.
     std::erase_if(targets_, [&](const Target& target) {
       return target.noise > 4.0 * noise && std::abs(sum_.relative(target.sample)) > 10.0 * noise;
@@ -171,7 +178,7 @@ class WindowFit {
     for (Target& target : targets_) {
       if (target.noise > 4.0 * noise) target.noise = 3.0 * noise;
     }
-    for (const Sample& sample : samples) keep(sample, noise);
+    for (Index n = 0; n < noises.size(); ++n) keep(samples[n], noises[n]);
     improve(noise);
   }
 
@@ -220,6 +227,16 @@ class WindowFit {
     sum_.find_peak(sites, scenes_.settings());
   }
 
+  [[nodiscard]] Vector misses_beyond_noise() const {
+    std::vector<Sample> samples;
+    samples.reserve(targets_.size());
+    for (const Target& target : targets_) samples.push_back(target.sample);
+    const std::vector<Miss> misses = compare(sum_, samples);
+    return Vector::NullaryExpr(std::ssize(misses), [&](Index n) {
+      return std::clamp(misses[n].miss - 2.5 * misses[n].statistical, 0.0, 1.0);
+    });
+  }
+
   /// Precise estimates are dear, so half of them go where the error is likely to be largest: where the
   /// last targets changed the fit the most, and where it still misses its targets.
   std::vector<Sample> validation_samples(GaussianSum earlier) {
@@ -232,9 +249,14 @@ class WindowFit {
     const Vector changes = (sum_.relative(candidates) - earlier.relative(candidates)).cwiseAbs2();
     for (const std::size_t n : draws_.in_proportion(changes.array().cube(), count / 3))
       probes.push_back(scatter_.beside(candidates[n], 0.05));
-    const Vector misses = SumFit(sum_, targets_, scenes_.executor()).residuals(sum_).cwiseAbs2();
-    for (const std::size_t n : draws_.in_proportion(misses.array().cube(), count / 6))
-      probes.push_back(scatter_.beside(targets_[n % targets_.size()].sample.probe, 0.05));
+    for (const std::size_t n : draws_.in_proportion(misses_beyond_noise().array().cube() + 1e-30, count / 4))
+      probes.push_back(scatter_.beside(targets_[n].sample.probe, 0.1));
+    visit_neurons(candidates, 3, probes);
+    // In the flanks a precise estimate takes few paths, so they are covered densely.
+    const Eigen::ArrayXd sizes = sum_.relative(candidates).cwiseAbs();
+    const Vector cheapness = (1.0 + (0.003 / validation_noise() * sizes).square()).inverse() + 1e-30;
+    for (const std::size_t n : draws_.in_proportion(cheapness, is_pointwise_ ? 4 * count : 0))
+      probes.push_back(candidates[n]);
     scatter_.use_scenes(0, scenes_.size());
     return integrals_.estimate(probes, errors_for(sum_.relative(probes), validation_noise()), draws_);
   }

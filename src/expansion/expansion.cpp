@@ -79,18 +79,7 @@ class SavedExpansion final : public Propagator {
 
   void evaluate(std::span<const double> from, std::span<const double> to, std::span<const double> beta,
                 std::span<double> real, std::span<double> imag, const ModelQuery& query) const override {
-    constexpr std::size_t share = 16'384;
-    const PointList points{from, to, beta, setting_of(query)};
-    const std::shared_ptr<const Windows> windows = windows_for(query);
-    const auto run = [&](std::size_t tile, std::size_t) {
-      expansion::evaluate(*windows, points, tile * share, std::min((tile + 1) * share, beta.size()), real,
-                          imag);
-    };
-    if (beta.size() <= share) {
-      run(0, 0);
-    } else {
-      Executor(query.options).for_each((beta.size() + share - 1) / share, run);
-    }
+    expansion::evaluate(*windows_for(query), {from, to, beta, setting_of(query)}, real, imag, query.options);
   }
 
   [[nodiscard]] std::string oscillator_table(const ModelQuery& query) const override {

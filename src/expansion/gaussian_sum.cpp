@@ -210,13 +210,12 @@ void TermEvaluator::run(const FeatureRows& rows) {
   exponentiate_terms(pass);
 }
 
-void TermEvaluator::restore_peak(const FeatureRows& rows) {
-  const std::size_t columns = total_.columns();
-  peak_.reshape(1, columns);
-  multiply(DenseProduct<double>{
-      {sum_.level.data(), 1, rows.powers().rows()}, rows.powers().view(), peak_.view(), columns});
-  exponentiate_row(peak_.data(), columns);
-  multiply_rows({peak_.view(), 1, total_.view(), sum_.is_complex ? 2U : 1U, total_.view(), columns});
+int degree_for(const Interval& beta, double error) {
+  if (!(beta.high > beta.low)) return 0;
+  // The series of 1 / time converges by this factor with each degree.
+  const double distance = middle(beta) / half_width(beta);
+  const double convergence = distance + std::sqrt(square(distance) - 1.0);
+  return static_cast<int>(std::clamp(std::ceil(std::log(1.0 / error) / std::log(convergence)), 2.0, 12.0));
 }
 
 std::vector<Interval> time_windows(const Interval& beta) {

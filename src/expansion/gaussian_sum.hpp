@@ -75,7 +75,6 @@ class FeatureRows {
   void fill(const Basis& basis, std::span<const Probe> probes);
 
   [[nodiscard]] const Buffer<double>& features() const { return features_; }
-  [[nodiscard]] const Buffer<double>& powers() const { return powers_; }
 
  private:
   Buffer<double> monomials_;
@@ -90,8 +89,6 @@ class TermEvaluator {
   explicit TermEvaluator(const GaussianSum& sum);
 
   void run(const FeatureRows& rows);
-  /// Multiplies the total by the peak, which makes it K.
-  void restore_peak(const FeatureRows& rows);
 
   /// The real or imaginary plane of K over its peak.
   [[nodiscard]] const double* total(std::size_t plane) const { return total_[plane]; }
@@ -105,11 +102,13 @@ class TermEvaluator {
   std::array<Buffer<double>, 2> terms_;
   std::array<Buffer<double>, 2> shared_;
   Buffer<double> total_;
-  Buffer<double> peak_;
 };
 
 /// Probes are evaluated in tiles of this many, whose rows stay in the first-level cache.
 inline constexpr std::size_t probe_tile = column_block;
+
+/// The degree of a polynomial that follows an exponent over a window to about this error.
+int degree_for(const Interval& beta, double error);
 
 /// Equal ratios of at most 2, over which polynomials follow the powers of 1 / time in K.
 std::vector<Interval> time_windows(const Interval& beta);

@@ -172,10 +172,6 @@ void expansion_terms(const TermPass& pass) {
   }
 }
 
-void expansion_exp(double* row, std::size_t columns) {
-  for (const std::size_t c : Columns<double>(columns)) store(exp(load(row + c)), row + c);
-}
-
 double expansion_network(const NetworkPass& pass) {
   // One coordinate and no parameter, whose sums then stay in registers.
   constexpr std::size_t fewest_inputs = 4;
@@ -204,7 +200,7 @@ namespace pathsum {
 
 HWY_EXPORT(expansion_products);
 HWY_EXPORT(expansion_terms);
-HWY_EXPORT(expansion_exp);
+
 HWY_EXPORT(expansion_network);
 HWY_EXPORT(expansion_adam);
 
@@ -212,9 +208,6 @@ void expansion::multiply_rows(const RowProducts& products) {
   HWY_DYNAMIC_DISPATCH(expansion_products)(products);
 }
 void expansion::exponentiate_terms(const TermPass& pass) { HWY_DYNAMIC_DISPATCH(expansion_terms)(pass); }
-void expansion::exponentiate_row(double* row, std::size_t columns) {
-  HWY_DYNAMIC_DISPATCH(expansion_exp)(row, columns);
-}
 double expansion::run_network(const NetworkPass& pass) {
   return HWY_DYNAMIC_DISPATCH(expansion_network)(pass);
 }

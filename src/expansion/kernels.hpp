@@ -68,7 +68,7 @@ struct AdamPass {
 
 void multiply_rows(const RowProducts& products);
 void exponentiate_terms(const TermPass& pass);
-void exponentiate_row(double* row, std::size_t columns);
+
 /// Returns the summed loss.
 double run_network(const NetworkPass& pass);
 void step_adam(const AdamPass& pass);

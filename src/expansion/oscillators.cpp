@@ -9,8 +9,6 @@
 namespace pathsum::expansion {
 namespace {
 
-constexpr int time_degree = 12;
-
 Complex amplitude_at(const Oscillator& term, const Setting& setting) {
   Complex exponent = 0.0;
   for (Index p = 0; p < max_parameters; ++p)
@@ -37,14 +35,30 @@ ComplexVector exponent_at(const Oscillator& term, const Basis& basis, const Posi
   return coefficients;
 }
 
-Basis plain_basis(const Region& region, const Interval& beta) {
+/// The first half of the terms, if each oscillator is the mirror image of its counterpart from the end.
+/// A term that is its own image gets half its amplitude.
+std::optional<std::vector<Oscillator>> without_images(const std::vector<Oscillator>& terms) {
+  std::vector<Oscillator> half;
+  for (std::size_t k = 0; 2 * k <= terms.size(); ++k) {
+    const std::size_t image = (terms.size() - k) % terms.size();
+    Oscillator mirrored = terms[image];
+    for (Complex& slope : mirrored.slope) slope = -slope;
+    if (mirrored != terms[k]) return std::nullopt;
+    if (image == k) mirrored.amplitude *= 0.5;
+    half.push_back(mirrored);
+  }
+  return half;
+}
+
+Basis plain_basis(const Region& region, const Interval& beta, bool is_even) {
   const Index d = region.dimensions;
   Basis basis{.dimensions = d,
               .centre = Vector::Zero(2 * d),
               .scale = Vector::Ones(2 * d),
               .beta = beta,
-              .powers = powers_up_to(beta.high > beta.low ? time_degree : 0, 0, 0),
-              .images = Matrix::Ones(2 * d, 1)};
+              .powers = powers_up_to(degree_for(beta, 1e-8), 0, 0),
+              .images = Matrix::Ones(2 * d, is_even ? 2 : 1)};
+  if (is_even) basis.images.col(1) *= -1.0;
   basis.own_powers = std::ssize(basis.powers);
   for (Index i = 0; i < d; ++i) basis.centre[i] = region.centre()[i];
   return basis;
@@ -85,9 +99,11 @@ std::vector<GaussianSum> OscillatorSum::windows(const Region& region, const Posi
                                                 const Setting& setting) const {
   const double energy = floor_at(region.parameters, setting);
   const std::vector<Probe> sites = diagonal_sites(region);
+  const std::optional<std::vector<Oscillator>> half = without_images(terms);
+  const std::vector<Oscillator>& neurons = half ? *half : terms;
   std::vector<GaussianSum> sums;
   for (const Interval& window : time_windows(region.beta)) {
-    GaussianSum& sum = sums.emplace_back(plain_basis(region, window), is_complex);
+    GaussianSum& sum = sums.emplace_back(plain_basis(region, window, half.has_value()), is_complex);
     const Basis& basis = sum.basis;
     const Index count = basis.own_powers;
     Vector times(count);
@@ -101,13 +117,13 @@ std::vector<GaussianSum> OscillatorSum::windows(const Region& region, const Posi
 
     sum.level[0] = -energy * middle(window);
     if (count > 1) sum.level[1] = -energy * half_width(window);
-    sum.own.resize(basis.features(), std::ssize(terms));
-    sum.signs.resize(std::ssize(terms));
+    sum.own.resize(basis.features(), std::ssize(neurons));
+    sum.signs.resize(std::ssize(neurons));
     ComplexMatrix exponents(basis.monomials(), count);
     for (Index k = 0; k < sum.neurons(); ++k) {
-      for (Index n = 0; n < count; ++n) exponents.col(n) = exponent_at(terms[k], basis, length, times[n]);
+      for (Index n = 0; n < count; ++n) exponents.col(n) = exponent_at(neurons[k], basis, length, times[n]);
       sum.own.col(k) = exponents.lazyProduct(interpolation).reshaped();
-      const Complex amplitude = amplitude_at(terms[k], setting);
+      const Complex amplitude = amplitude_at(neurons[k], setting);
       sum.signs[k] = amplitude.real() < 0.0 ? -1.0 : 1.0;
       sum.own(0, k) += std::log(sum.signs[k] * amplitude + 1e-300);
     }

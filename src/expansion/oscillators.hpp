@@ -28,6 +28,8 @@ struct Oscillator {
   std::array<Complex, 3> slope{};
   /// The amplitude is multiplied by exp(sum_j response_2j p_j + response_2j+1 p_j^2) for the setting p.
   std::array<Complex, 2 * max_parameters> response{};
+
+  bool operator==(const Oscillator&) const = default;
 };
 
 /// The published closed form. It knows nothing of the mass, so it serves any.
@@ -41,7 +43,7 @@ struct OscillatorSum {
   static std::vector<Power> floor_powers(Index parameters);
   [[nodiscard]] double floor_at(Index parameters, const Setting& setting) const;
 
-  /// The same function, to about nine digits, in the form that evaluates fast. x = length * u.
+  /// The same function, to about eight digits, in the form that evaluates fast. x = length * u.
   [[nodiscard]] std::vector<GaussianSum> windows(const Region& region, const Position& length,
                                                  const Setting& setting) const;
   /// CSV with one row per term.

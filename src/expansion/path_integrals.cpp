@@ -41,10 +41,12 @@ struct SceneSampler {
       const std::vector<Result> results =
           generator.estimate(study, trial.ends, trial.errors, draws.fresh_key());
       slicing_error = 0.0;
+      double step = 0.0;
       for (std::size_t n = 0; n < count; ++n) {
         slicing_error += results[n].log_kernel->systematic / count;
-        generator.step = std::min(generator.step, 1.001 * trial.ends[n].beta / *results[n].slices);
+        step += trial.ends[n].beta / *results[n].slices / count;
       }
+      if (step < 0.8 * generator.step) generator.step = step;
       const double excess = slicing_error / (slicing_share * tolerance);
       if (!(excess > 1.0) || refinements == most_refinements || study.options.slices) return;
       generator.step /= std::clamp(std::cbrt(1.3 * excess), 1.2, 2.0);

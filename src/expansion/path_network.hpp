@@ -56,7 +56,9 @@ class PathNetwork {
   [[nodiscard]] const std::vector<float>& gradient() const { return gradient_; }
 
   /// The collapsed form at the last call: y = bias + sum_k amplitude_k exp(sum_n weight_kn input_n).
-  [[nodiscard]] Complex bias() const { return {parameters_[0], parameters_[1]}; }
+  [[nodiscard]] Complex bias() const {
+    return {parameters_[0], shape_.has_two_outputs ? parameters_[1] : 0.0F};
+  }
   [[nodiscard]] Complex amplitude(std::size_t k) const { return {amplitudes_[0][k], amplitudes_[1][k]}; }
   [[nodiscard]] Complex weight(std::size_t k, std::size_t input) const {
     return {weights_[0][k * shape_.inputs() + input], weights_[1][k * shape_.inputs() + input]};

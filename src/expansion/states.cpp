@@ -1,9 +1,8 @@
 // Thermodynamics and the ground state from a closed form. Each is an integral of K, so its error is the
 // same integral of the closed form's miss, which fresh paths estimate.
-#include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <numbers>
 
 #include "expansion/expansion.hpp"
 #include "expansion/state_mesh.hpp"
@@ -161,8 +160,10 @@ Result thermo_of(Trial& trial, double beta, double noise, Draws& draws) {
   const Deviation bend(warmer.misses + colder.misses - 2.0 * trace.misses);
   const double unseen = std::hypot(std::abs(bend.mean), bend.noise) / (2.0 * stretch) + 5.0 * bias;
   result.energy = Deviation(slope / beta).as_error_of(energy, is_complex, unseen / beta);
-  result.entropy =
-      Deviation(trace.misses - slope).as_error_of(result.log_z->number() + beta * energy, is_complex, unseen);
+  Complex entropy = trace.logarithm + beta * energy;
+  // Z gives its phase only up to whole turns, and the entropy's is the small one.
+  entropy.imag(std::remainder(entropy.imag(), 2.0 * std::numbers::pi));
+  result.entropy = Deviation(trace.misses - slope).as_error_of(entropy, is_complex, unseen);
   result.heat_capacity = make_estimate(heat_capacity, is_complex, bend.noise / square(stretch),
                                        std::hypot(std::abs(bend.mean) / square(stretch), 20.0 * bias));
   const auto mean_of = [&](const Potential& function) {

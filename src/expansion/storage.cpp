@@ -11,7 +11,7 @@ using nlohmann::json;
 
 constexpr int highest_power = 12;
 constexpr std::size_t most_powers = 128;
-constexpr std::size_t most_neurons = 4096;
+constexpr std::size_t most_neurons = 1024;
 constexpr std::size_t most_images = 16;
 
 json list_of(const Vector& values) { return std::vector<double>(values.begin(), values.end()); }

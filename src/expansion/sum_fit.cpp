@@ -33,6 +33,29 @@ Matrix damping_metric(const Matrix& gram, const GaussianSum& sum) {
   return metric;
 }
 
+/// The precision of a prior, per unknown, that draws the curvatures towards zero. In these variables a
+/// well's own is about 2; far larger ones make spikes that hide between the targets.
+Vector prior_precisions(const GaussianSum& sum) {
+  const Basis& basis = sum.basis;
+  Vector precisions = Vector::Zero(SumFit::unknowns(sum) / planes_of(sum));
+  for (Index n = 0; n < sum.own.size(); ++n) {
+    const Index feature = n % basis.own_features();
+    if (feature % basis.monomials() > basis.variables())
+      precisions[n] = feature < basis.monomials() ? 1.0 / 9.0 : 1.0;
+  }
+  return precisions.replicate(planes_of(sum), 1);
+}
+
+/// The neurons' coefficients in the order of the unknowns, with zeros for the shared ones.
+Vector own_unknowns(const GaussianSum& sum) {
+  Vector values = Vector::Zero(SumFit::unknowns(sum));
+  for (Index n = 0; n < sum.own.size(); ++n) {
+    values[n] = sum.own(n).real();
+    if (sum.is_complex) values[values.size() / 2 + n] = sum.own(n).imag();
+  }
+  return values;
+}
+
 /// Adds -|z - centre|^2 / 2 width^2 to the coefficients of the first power.
 void add_bump(ComplexVector& coefficients, const Vector& centre, const Vector& widths) {
   Index square_term = 1 + centre.size();
@@ -146,16 +169,21 @@ Matrix SumFit::gram(const Matrix& jacobian) const {
 double SumFit::refine(GaussianSum& sum, int steps, double negligible) const {
   constexpr double probing_step = 0.1;
   Vector misses = residuals(sum);
+  const Vector prior = prior_precisions(sum);
+  const auto cost = [&](const GaussianSum& of, const Vector& its_misses) {
+    return its_misses.squaredNorm() + prior.dot(own_unknowns(of).cwiseAbs2());
+  };
   double damping = 1e-3;
   for (int step = 0, idle = 0; step < steps && idle < 3 && !executor_.should_stop(); ++step) {
     const Matrix slopes = jacobian(sum);
     const Matrix normal = gram(slopes);
     const Matrix metric = damping_metric(normal, sum);
-    const Vector gradient = slopes.transpose() * misses;
-    const double before = misses.squaredNorm();
+    const Vector gradient = slopes.transpose() * misses + prior.cwiseProduct(own_unknowns(sum));
+    const double before = cost(sum, misses);
     for (int attempt = 0; attempt < 10; ++attempt, damping *= 5.0) {
       Matrix damped = normal + damping * metric;
-      damped.diagonal().array() += 0.1;  // keeps what the targets barely see from running away
+      damped.diagonal().array() +=
+          prior.array() + 0.1;  // keeps what the targets barely see from running away
       const std::optional<Matrix> factor = cholesky(std::move(damped));
       if (!factor) continue;
       const Vector velocity = -cholesky_solve(*factor, gradient);
@@ -164,17 +192,17 @@ double SumFit::refine(GaussianSum& sum, int steps, double negligible) const {
       const Vector correction = -cholesky_solve(*factor, slopes.transpose() * curvature);
       GaussianSum trial = moved(sum, velocity + correction);
       Vector trial_misses = residuals(trial);
-      if (!(trial_misses.squaredNorm() < before)) continue;
+      if (!(cost(trial, trial_misses) < before)) continue;
       sum = std::move(trial);
       misses = std::move(trial_misses);
       damping = std::max(0.2 * damping, 1e-10);
       break;
     }
-    const double gain = before - misses.squaredNorm();
+    const double gain = before - cost(sum, misses);
     if (!(gain > 0.0)) break;
     idle = gain < std::max(negligible, 0.01 * before) ? idle + 1 : 0;
   }
-  return misses.squaredNorm();
+  return cost(sum, misses);
 }
 
 void SumFit::add_neuron(GaussianSum& sum, Draws& draws) const {
@@ -190,7 +218,7 @@ void SumFit::add_neuron(GaussianSum& sum, Draws& draws) const {
     for (int shape = 0; shape < 6; ++shape) {
       // Half of the shapes narrow the term that is already there, and so inherit its tilt and its drift.
       ComplexVector trial = shape % 2 == 0 ? leader : ComplexVector::Zero(leader.size()).eval();
-      const double width = std::exp2(draws.uniform(-2.5, 1.0));
+      const double width = std::exp2(draws.uniform(-1.8, 1.0));
       Vector widths(sum.basis.variables());
       for (double& each : widths) each = width * std::exp2(draws.uniform(-0.7, 0.7));
       add_bump(trial, sum.basis.variables_at(probes_[at]), widths);

@@ -19,7 +19,7 @@ class SumFit {
   /// The basis and level of `sum` must stay as they are while this lives.
   SumFit(const GaussianSum& sum, const std::vector<Target>& targets, Executor& executor);
 
-  /// Stops early once steps gain less than `negligible`. Returns chi squared.
+  /// Stops early once steps gain less than `negligible`. Returns chi squared, with the prior's part.
   double refine(GaussianSum& sum, int steps, double negligible) const;
   /// Appends the Gaussian, of several shapes around the largest misses, that explains most of them.
   void add_neuron(GaussianSum& sum, Draws& draws) const;
