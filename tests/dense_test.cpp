@@ -22,7 +22,7 @@ TYPED_TEST_SUITE(Dense, Precisions);
 template <class T>
 double product_error(std::size_t outputs, std::size_t inputs, bool is_transposed, bool adds) {
   const Buffer<T> numbers = normal_buffer<T>(outputs, inputs + 1, 1);
-  const Buffer<T> in = normal_buffer<T>(inputs, columns, 2);
+  const Buffer<T> in = normal_buffer<T>(inputs + 1, columns, 2);  // never null
   const Buffer<T> old = normal_buffer<T>(outputs, columns, 3);
   Buffer<T> out = normal_buffer<T>(outputs, columns, 3);
   const T* bias = numbers.data() + outputs * inputs;
