@@ -53,12 +53,19 @@ TEST_F(ActionKernels, LinksAddSpringsAndTraps) {
 TEST_F(ActionKernels, WallsCostTheChanceOfTouchingThemAndForbidCrossing) {
   support::for_each_target([&] {
     std::vector<double> out(paths);
-    action::add_walls({now.view(), before.view(), first, first, low, high, 0.5, out.data(), 2, paths});
+    action::add_walls({{now.view(), before.view(), first, second},
+                       {before.view(), now.view(), first, second},
+                       low,
+                       high,
+                       0.5,
+                       out.data(),
+                       2,
+                       paths});
     for (std::size_t c = 0; c < paths; ++c) {
       double chance = 1.0;
       for (std::size_t i = 0; i < 2; ++i) {
-        const double a = first[i] + now[i][c];
-        const double b = first[i] + before[i][c];
+        const double a = first[i] + now[i][c] - (second[i] + before[i][c]) * 0.25 / 12.0;
+        const double b = first[i] + before[i][c] - (second[i] + now[i][c]) * 0.25 / 12.0;
         if (std::min(a, b) <= low[i] || std::max(a, b) >= high[i]) chance = 0.0;
         for (const double wall : {low[i], high[i]}) chance *= -std::expm1(-4.0 * (a - wall) * (b - wall));
       }
