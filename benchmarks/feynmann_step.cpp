@@ -12,6 +12,14 @@
 
 namespace {
 
+double cpu_milliseconds_since(std::clock_t start) {
+  return 1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+std::string as_json(double wall, double cpu) {
+  return fmt::format(R"({{"wall": {}, "cpu": {}}})", wall, cpu);
+}
+
 template <class Call>
 std::string measure(Call call) {
   constexpr std::size_t least_calls = 30;
@@ -24,11 +32,21 @@ std::string measure(Call call) {
     call();
     times.push_back(1e3 * one.seconds());
   }
-  const double cpu = 1e3 * static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  const double cpu = cpu_milliseconds_since(cpu_start);
   const auto count = static_cast<double>(times.size());
   std::ranges::sort(times);
-  return fmt::format(R"({{"wall": {}, "mean": {}, "cpu": {}}})", times[times.size() / 2],
-                     std::accumulate(times.begin(), times.end(), 0.0) / count, cpu / count);
+  return as_json(times[times.size() / 2], cpu / count);
+}
+
+/// The bases are renewed every 64th step, which a median would hide, so this is the mean over one period.
+template <class Call>
+std::string measure_rotated(Call call) {
+  constexpr int period = 64;
+  for (int step = 0; step < period / 2; ++step) call();  // until here they are renewed more often
+  const std::clock_t cpu_start = std::clock();
+  const pathsum::Stopwatch clock;
+  for (int step = 0; step < period; ++step) call();
+  return as_json(1e3 * clock.seconds() / period, cpu_milliseconds_since(cpu_start) / period);
 }
 
 }  // namespace
@@ -53,6 +71,6 @@ int main(int argc, char** argv) {
   Learner rotated(shape, Descent::rotated_adam, {}, executor);
   const std::string forward = measure([&] { plain.predict(examples.inputs, outputs); });
   const std::string step = measure([&] { plain.step(examples, rows, 1e-3); });
-  const std::string rotated_step = measure([&] { rotated.step(examples, rows, 1e-3); });
+  const std::string rotated_step = measure_rotated([&] { rotated.step(examples, rows, 1e-3); });
   fmt::print("{{\"forward\": {}, \"step\": {}, \"rotated_step\": {}}}\n", forward, step, rotated_step);
 }

@@ -19,12 +19,11 @@ constexpr double sharpness = 24.0;
 constexpr Index max_clustered_points = 4000;
 constexpr int clustering_rounds = 20;
 
-/// `blur` is added to the variance in every direction.
-std::optional<Ellipsoid> enclose(const Matrix& points, double blur) {
+/// `blur` is added to the covariance.
+std::optional<Ellipsoid> enclose(const Matrix& points, const Matrix& blur) {
   const Vector centre = points.rowwise().mean();
   const Matrix offsets = points.colwise() - centre;
-  Matrix covariance = offsets * offsets.transpose() / static_cast<double>(points.cols());
-  covariance.diagonal().array() += blur;
+  const Matrix covariance = offsets * offsets.transpose() / static_cast<double>(points.cols()) + blur;
   const std::optional<Matrix> factor = cholesky(covariance);
   if (!factor || !(factor->diagonal().array() > 1e-6 * covariance.diagonal().array().sqrt()).all()) {
     return std::nullopt;
@@ -32,11 +31,7 @@ std::optional<Ellipsoid> enclose(const Matrix& points, double blur) {
   Matrix map = Matrix::Identity(points.rows(), points.rows());
   factor->triangularView<Eigen::Lower>().solveInPlace(map);
   const double radius = (map * offsets).colwise().norm().maxCoeff();
-  return Ellipsoid{centre, map, std::max(radius, 1.0)};
-}
-
-double volume(const Ellipsoid& ellipsoid) {
-  return (ellipsoid.radius * ellipsoid.map.diagonal().cwiseInverse()).prod();
+  return Ellipsoid{centre, map, radius};
 }
 
 Vector squared_distances(const Matrix& points, const Vector& from) {
@@ -85,29 +80,59 @@ Matrix cluster_centres(const Matrix& points, Index count) {
   return centres;
 }
 
-/// None, unless several ellipsoids hold the points in clearly less room than the hull does.
-std::vector<Ellipsoid> find_patches(const Matrix& points, double hull_radius) {
+/// For each coordinate, the median gap between its different values: the spacing, if they form a grid.
+Vector line_spacings(const Matrix& points) {
+  Vector spacings(points.rows());
+  for (Index i = 0; i < points.rows(); ++i) {
+    std::vector<double> values(points.row(i).begin(), points.row(i).end());
+    std::ranges::sort(values);
+    const double rounding = 1e-6 * (values.back() - values.front());
+    std::vector<double> gaps;
+    for (std::size_t p = 1; p < values.size(); ++p) {
+      if (values[p] - values[p - 1] > rounding) gaps.push_back(values[p] - values[p - 1]);
+    }
+    std::ranges::sort(gaps);
+    spacings[i] = gaps.empty() ? 0.0 : gaps[gaps.size() / 2];
+  }
+  return spacings;
+}
+
+/// The share of midpoints between two points that no patch holds. It is 0 for a convex cloud.
+double hollowness(const std::vector<Ellipsoid>& patches, const Matrix& points) {
+  const Index pairs = points.cols() / 2;
+  const Matrix midpoints = 0.5 * (points.leftCols(pairs) + points.rightCols(pairs));
+  Vector distances = Vector::Constant(pairs, std::numeric_limits<double>::infinity());
+  for (const Ellipsoid& patch : patches) {
+    const Vector to_patch =
+        (patch.map * (midpoints.colwise() - patch.centre)).colwise().norm() / patch.radius;
+    distances = distances.cwiseMin(to_patch);
+  }
+  return static_cast<double>((distances.array() > 1.0).count()) / static_cast<double>(pairs);
+}
+
+/// None, unless the cloud has hollows. Then the fewest that leave most of them out.
+std::vector<Ellipsoid> find_patches(const Matrix& points, const Matrix& grid_cell) {
+  constexpr double least_hollowness = 0.03;
+  constexpr double worthwhile_gain = 1.15;
   const Index dimensions = points.rows();
   const Matrix sample = points.leftCols(std::min(points.cols(), max_clustered_points));
   // Neighbouring patches must overlap, even if each holds only one line of a grid.
-  const double blur = squared_spacing(sample) / static_cast<double>(dimensions);
+  Matrix blur = 0.5 * grid_cell * grid_cell.transpose();
+  blur.diagonal().array() += squared_spacing(sample) / static_cast<double>(dimensions);
   std::vector<Ellipsoid> best;
-  double least_cost = std::pow(hull_radius, dimensions);
+  double to_beat = least_hollowness;
   const Index most = std::min(static_cast<Index>(max_patches), sample.cols() / (5 * dimensions * dimensions));
   for (Index count = 2; count <= most; count *= 2) {
     std::vector<Ellipsoid> patches;
-    double cost = 0.0;
     for (const std::vector<Index>& members : members_of(cluster_centres(sample, count), points)) {
       if (members.empty()) continue;
       std::optional<Ellipsoid> patch = enclose(points(Eigen::indexing::all, members), blur);
       if (!patch) return best;
-      // A patch's own outermost point is no guide to the next: leave room for the gaps between points.
-      patch->radius *= 1.0 + 2.0 / static_cast<double>(members.size());
-      cost += volume(*patch) * std::pow(count, 0.15);
+      patch->radius = std::hypot(patch->radius, 1.0);  // room beside the outermost point too
       patches.push_back(std::move(*patch));
     }
-    if (cost < 0.9 * least_cost) {
-      least_cost = cost;
+    if (const double found = hollowness(patches, sample); found > to_beat) {
+      to_beat = worthwhile_gain * found;
       best = std::move(patches);
     }
   }
@@ -117,7 +142,7 @@ std::vector<Ellipsoid> find_patches(const Matrix& points, double hull_radius) {
 }  // namespace
 
 Coverage cover(const Matrix& points) {
-  const std::optional<Ellipsoid> hull = enclose(points, 0.0);
+  const std::optional<Ellipsoid> hull = enclose(points, Matrix::Zero(points.rows(), points.rows()));
   Coverage coverage{points.rowwise().minCoeff(), points.rowwise().maxCoeff()};
   if (!hull || !(coverage.low.array() < coverage.high.array()).all()) {
     throw InputError(
@@ -125,7 +150,7 @@ Coverage cover(const Matrix& points) {
         "others; leave it out of --inputs.");
   }
   coverage.hull = *hull;
-  coverage.patches = find_patches(coverage.whitened(points), hull->radius);
+  coverage.patches = find_patches(coverage.whitened(points), hull->map * line_spacings(points).asDiagonal());
   return coverage;
 }
 

@@ -46,7 +46,8 @@ struct Coverage {
   }
 };
 
-/// Covers every point, one per column. Throws InputError if the points do not span all coordinates.
+/// Covers every point; they come one per column, in random order.
+/// Throws InputError if the points do not span all coordinates.
 Coverage cover(const Matrix& points);
 
 /// A point's relation to the data, and what is needed to differentiate through it.

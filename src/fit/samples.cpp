@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t min_rows = 10;
 constexpr std::size_t max_held_out = 10'000;
+constexpr std::size_t enough_to_validate = 200;
 /// Squares and sums of such numbers stay finite.
 constexpr double largest_number = 1e100;
 
@@ -78,7 +79,8 @@ std::size_t check_samples(const Samples& samples) {
 
 Split::Split(const Samples& samples, const RandomKey& key)
     : order_(samples.inputs.size() / samples.input_names.size()),
-      held_out_(std::min(order_.size() / 10, max_held_out)) {
+      held_out_(std::min(order_.size() / 10, max_held_out)),
+      validating_(std::min(held_out_, std::max(held_out_ / 2, enough_to_validate))) {
   std::iota(order_.begin(), order_.end(), 0);
   std::vector<std::uint32_t> words(round_up(order_.size(), column_block));
   fill_words(key, words.data(), words.size());

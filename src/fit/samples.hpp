@@ -27,13 +27,14 @@ class Split {
 
   [[nodiscard]] RowList all() const { return order_; }
   [[nodiscard]] RowList seen() const { return all().first(order_.size() - held_out_); }
-  [[nodiscard]] RowList training() const { return all().first(order_.size() - 2 * held_out_); }
-  [[nodiscard]] RowList validation() const { return seen().last(held_out_); }
+  [[nodiscard]] RowList training() const { return all().first(seen().size() - validating_); }
+  [[nodiscard]] RowList validation() const { return seen().last(validating_); }
   [[nodiscard]] RowList test() const { return all().last(held_out_); }
 
  private:
   std::vector<std::uint32_t> order_;
   std::size_t held_out_;
+  std::size_t validating_;
 };
 
 /// The mean and standard deviation of each column. A constant column gets the scale 0.

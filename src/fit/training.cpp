@@ -11,10 +11,11 @@ namespace {
 constexpr std::size_t full_batch = 256;
 constexpr std::size_t passes_over_large_table = 8;
 constexpr std::size_t checks = 100;
-constexpr std::size_t patience_in_checks = 25;
+constexpr std::size_t patience_in_checks = 20;
 constexpr std::size_t cooling_checks = 10;
 constexpr double worthwhile_gain = 0.98;
 constexpr double overfitting_ratio = 2.0;
+constexpr double noisy_ratio = 1.3;
 constexpr double warm_up_fraction = 0.03;
 
 /// Wider and deeper networks need smaller steps.
@@ -25,44 +26,53 @@ double peak_rate(const Architecture& shape) {
   return rate * std::min(1.0, std::sqrt(96.0 / size));
 }
 
+/// A short rise, and then a parabola that falls to zero: the last digits are won at small rates.
 class Schedule {
  public:
   Schedule(std::size_t steps, double peak)
       : end_(steps),
         warm_up_(warm_up_fraction * static_cast<double>(steps)),
-        slope_(peak / static_cast<double>(std::max<std::size_t>(steps, 1))) {}
+        curvature_(peak / square(static_cast<double>(std::max<std::size_t>(steps, 1)))) {}
 
   [[nodiscard]] std::size_t end() const { return end_; }
 
   [[nodiscard]] double rate(std::size_t step) const {
-    return std::min(1.0, static_cast<double>(step + 1) / warm_up_) * slope_ *
-           static_cast<double>(end_ - step);
+    const double warmth = std::min(1.0, static_cast<double>(step + 1) / warm_up_);
+    return warmth * curvature_ * square(static_cast<double>(end_ - step));
   }
 
   /// Stopping at once would leave the noise of large steps in the parameters.
   void cool_down(std::size_t step, std::size_t steps_left) {
     if (step + steps_left >= end_) return;
-    slope_ *= static_cast<double>(end_ - step) / static_cast<double>(steps_left);
+    curvature_ *= square(static_cast<double>(end_ - step) / static_cast<double>(steps_left));
     end_ = step + steps_left;
   }
 
  private:
   std::size_t end_;
   double warm_up_;
-  double slope_;
+  double curvature_;
 };
 
-/// Whether a loss keeps falling.
-class Record {
+/// Decides from the losses at each check whether more training can help.
+class Prospects {
  public:
-  bool is_beaten_by(double loss) {
-    const bool is_beaten = loss < worthwhile_gain * loss_;
-    if (is_beaten) loss_ = loss;
-    return is_beaten;
+  bool are_exhausted(double training_loss, double validation_loss) {
+    const bool improves = validation_loss < worthwhile_gain * best_validation_;
+    const bool is_learning = training_loss < worthwhile_gain * best_training_;
+    // A loss that jumps about is held up by the step size, which the schedule is about to lower.
+    const bool is_noisy = training_loss > noisy_ratio * best_training_;
+    const bool overfits = validation_loss > overfitting_ratio * training_loss;
+    if (improves) best_validation_ = validation_loss;
+    if (is_learning) best_training_ = training_loss;
+    idle_checks_ = improves || ((is_learning || is_noisy) && !overfits) ? 0 : idle_checks_ + 1;
+    return idle_checks_ >= patience_in_checks;
   }
 
  private:
-  double loss_ = std::numeric_limits<double>::infinity();
+  double best_training_ = std::numeric_limits<double>::infinity();
+  double best_validation_ = std::numeric_limits<double>::infinity();
+  std::size_t idle_checks_ = 0;
 };
 
 void draw_rows(const RandomKey& key, std::size_t table_rows, std::vector<std::uint32_t>& rows) {
@@ -87,9 +97,7 @@ TrainedNetwork train_network(const TrainingPlan& plan, const Examples& training,
 
   TrainedNetwork best{{learner.parameters().begin(), learner.parameters().end()}, {learner.loss(training)}};
   best.validation_loss = learner.loss(validation);
-  Record training_record;
-  Record validation_record;
-  std::size_t last_gain = 0;
+  Prospects prospects;
   for (std::size_t step = 0; step < schedule.end() && !executor.should_stop();) {
     const std::size_t first = step;
     const std::size_t next_check = std::min(step + interval, schedule.end());
@@ -107,13 +115,9 @@ TrainedNetwork train_network(const TrainingPlan& plan, const Examples& training,
       best.parameters.assign(learner.parameters().begin(), learner.parameters().end());
       best.has_learned = true;
     }
-    // Large steps make the validation loss noisy, so the training loss counts too, while the two agree.
-    const double training_loss = best.loss_history.back();
-    const bool is_learning =
-        training_record.is_beaten_by(training_loss) && loss < overfitting_ratio * training_loss;
-    if (validation_record.is_beaten_by(loss) || is_learning) last_gain = step;
-    if (step - last_gain >= patience_in_checks * interval)
+    if (prospects.are_exhausted(best.loss_history.back(), loss)) {
       schedule.cool_down(step, cooling_checks * interval);
+    }
     executor.report("fitting", static_cast<double>(step) / static_cast<double>(schedule.end()));
   }
   return best;

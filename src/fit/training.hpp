@@ -23,7 +23,7 @@ struct TrainedNetwork {
 /// Enough for the network to converge on a small table, and a fixed number of passes over a large one.
 std::size_t default_steps(Family family, std::size_t rows);
 
-/// Rotated Adam with a warm-up and a linear decay. When the validation loss stalls, the decay is cut short.
+/// Rotated Adam with a warm-up and a decay. When the validation loss stalls, the decay is cut short.
 TrainedNetwork train_network(const TrainingPlan& plan, const Examples& training, const Examples& validation,
                              Executor& executor);
 
