@@ -29,8 +29,8 @@ std::vector<Miss> compare(const GaussianSum& sum, const std::vector<Sample>& sam
     const Complex found = sum.relative(samples[n]);
     misses.push_back({.size = std::abs(fitted[n]),
                       .miss = bounded(std::abs(fitted[n] - found)),
-                      .statistical = bounded(std::abs(found) * samples[n].statistical),
-                      .systematic = bounded(std::abs(found) * samples[n].systematic)});
+                      .statistical = found == 0.0 ? 0.0 : bounded(std::abs(found) * samples[n].statistical),
+                      .systematic = found == 0.0 ? 0.0 : bounded(std::abs(found) * samples[n].systematic)});
   }
   return misses;
 }
@@ -40,7 +40,7 @@ Accuracy::Accuracy(const std::vector<Miss>& misses) {
   std::array<double, bands.size()> counts{};
   for (const Miss& each : misses) {
     // The noise of the estimates stays in: it is the precision to which the error is known.
-    const double miss = std::hypot(each.miss, each.systematic);
+    const double miss = std::max(std::hypot(each.miss, each.systematic), each.statistical);
     const std::size_t band = band_of(each.size);
     squares[band] += square(miss);
     counts[band] += 1.0;

@@ -127,8 +127,8 @@ class WindowFit {
 
   void keep(const Sample& sample, double noise) {
     const double size = std::abs(sum_.relative(sample));
-    if (!std::isfinite(size * sample.statistical)) return;
-    targets_.push_back({sample, std::max(noise, size * sample.statistical / 1.5)});
+    if (!std::isfinite(size)) return;
+    targets_.push_back({sample, std::fmax(noise, size * sample.statistical / 2.5)});
     scatter_.remember(sample.probe, size);
   }
 
@@ -159,6 +159,7 @@ class WindowFit {
     scatter_.use_scenes(0, scenes_.size());
     sum_.level = fit_polynomial(products, peaks);
     for (const Sample& sample : samples) keep(sample, pilot_noise);
+    if (scenes_.executor().should_stop()) return;
     for (const Sample& sample : roughly(scatter_.nearby(batch_size()))) keep(sample, pilot_noise);
   }
 
@@ -255,7 +256,8 @@ class WindowFit {
     // In the flanks a precise estimate takes few paths, so they are covered densely.
     const Eigen::ArrayXd sizes = sum_.relative(candidates).cwiseAbs();
     const Vector cheapness = (1.0 + (0.003 / validation_noise() * sizes).square()).inverse() + 1e-30;
-    for (const std::size_t n : draws_.in_proportion(cheapness, is_pointwise_ ? 4 * count : 0))
+    for (const std::size_t n :
+         draws_.in_proportion(cheapness, is_pointwise_ && !scenes_.executor().should_stop() ? 4 * count : 0))
       probes.push_back(candidates[n]);
     scatter_.use_scenes(0, scenes_.size());
     return integrals_.estimate(probes, errors_for(sum_.relative(probes), validation_noise()), draws_);

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/conditioned.hpp"
+#include "expansion/point_estimate.hpp"
 
 namespace pathsum::expansion {
 namespace {
 
 /// The share of the tolerance that is left to the slicing.
-constexpr double slicing_share = 0.2;
+constexpr double bias_share = 0.2;
 constexpr int most_refinements = 3;
 
 struct Batch {
@@ -24,7 +24,27 @@ struct SceneSampler {
   double slicing_error = HUGE_VAL;
   double calibrated_time = 0.0;
 
-  /// The generator slices each point to that point's own tolerance. But the error of the slicing does not
+  /// Once the run must stop, the remaining points get a token number of paths.
+  [[nodiscard]] std::vector<PointEstimate> estimate(const Study& study, const Batch& batch,
+                                                    const RandomKey& key) const {
+    constexpr double work_between_polls = 2e7;
+    std::vector<PointEstimate> found(batch.ends.size());
+    for (std::size_t first = 0, last = 0; first < found.size(); first = last) {
+      for (double work = 0.0;
+           last < found.size() && (work < work_between_polls || last - first < study.executor.workers());
+           ++last)
+        work += std::max(1.0 / square(batch.errors[last]), 1e5);
+      const bool must_stop = study.executor.should_stop();
+      study.executor.for_each(last - first, [&](std::size_t offset, std::size_t) {
+        const std::size_t n = first + offset;
+        found[n] =
+            estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n], key.branch(n));
+      });
+    }
+    return found;
+  }
+
+  /// Each point is sliced to that point's own tolerance. But the error of the slicing does not
   /// average out over many rough points as their noise does, so a few precise points hold it to the
   /// tolerance of the whole.
   void calibrate(const Study& study, const Batch& batch, double tolerance, Draws& draws) {
@@ -38,26 +58,24 @@ struct SceneSampler {
     Batch trial{.errors = std::vector(count, 0.6 * tolerance)};
     for (const std::size_t n : draws.in_proportion(importance, count)) trial.ends.push_back(batch.ends[n]);
     for (int refinements = 0; !study.executor.should_stop(); ++refinements) {
-      const std::vector<Result> results =
-          generator.estimate(study, trial.ends, trial.errors, draws.fresh_key());
+      const std::vector<PointEstimate> results = estimate(study, trial, draws.fresh_key());
       slicing_error = 0.0;
       double step = 0.0;
       for (std::size_t n = 0; n < count; ++n) {
-        slicing_error += results[n].log_kernel->systematic / count;
-        step += trial.ends[n].beta / *results[n].slices / count;
+        slicing_error += results[n].systematic / count;
+        step += trial.ends[n].beta / static_cast<double>(results[n].slices) / count;
       }
       if (step < 0.8 * generator.step) generator.step = step;
-      const double excess = slicing_error / (slicing_share * tolerance);
+      const double excess = slicing_error / (bias_share * tolerance);
       if (!(excess > 1.0) || refinements == most_refinements || study.options.slices) return;
       generator.step /= std::clamp(std::cbrt(1.3 * excess), 1.2, 2.0);
     }
   }
 
   /// What a rough point reports beyond the calibrated error is the noise of its own estimate of that error.
-  [[nodiscard]] Sample sample(const Probe& probe, const Estimate& logarithm) const {
-    const double systematic = std::min(logarithm.systematic, slicing_error);
-    return {probe, logarithm.number(), std::hypot(logarithm.statistical, logarithm.systematic - systematic),
-            systematic};
+  [[nodiscard]] Sample sample(const Probe& probe, const PointEstimate& found) const {
+    const double systematic = std::min(found.systematic, slicing_error);
+    return {probe, found.logarithm, std::hypot(found.statistical, found.systematic - systematic), systematic};
   }
 };
 
@@ -96,11 +114,10 @@ std::vector<Sample> PathIntegrals::estimate(const std::vector<Probe>& probes, co
     }
     SceneSampler& sampler = samplers_->by_scene.at(scene);
     sampler.calibrate(study, batch, tolerance_, draws);
-    const std::vector<Result> results =
-        sampler.generator.estimate(study, batch.ends, batch.errors, draws.fresh_key());
+    const std::vector<PointEstimate> results = sampler.estimate(study, batch, draws.fresh_key());
     for (std::size_t n = 0; n < numbers.size(); ++n) {
-      samples[numbers[n]] = sampler.sample(probes[numbers[n]], *results[n].log_kernel);
-      paths_ += *results[n].paths;
+      samples[numbers[n]] = sampler.sample(probes[numbers[n]], results[n]);
+      paths_ += results[n].paths;
     }
   }
   return samples;
