@@ -45,6 +45,7 @@ FastForm fast_form(const GaussianSum& sum, const Setting& setting) {
                 .signs = {sum.signs.begin(), sum.signs.end()},
                 .level = {level.begin(), level.end()}};
   std::vector<ComplexMatrix> exponents;
+  exponents.reserve(sum.signs.size());
   for (Index k = 0; k < sum.neurons(); ++k) exponents.push_back(exponent_of(sum, k, setting, degree));
   std::vector<Index> used;
   const auto factors = static_cast<std::size_t>(1 + basis.variables());
@@ -119,7 +120,7 @@ class Queue {
 };
 
 template <std::size_t Dimensions>
-void evaluate_range(const Windows& windows, const std::vector<FastForm>& forms, const PointList points,
+void evaluate_range(const Windows& windows, const std::vector<FastForm>& forms, const PointList& points,
                     std::size_t first, std::size_t last, std::span<double> real, std::span<double> imag) {
   std::vector<Queue<Dimensions>> queues;
   std::vector<double> borders;

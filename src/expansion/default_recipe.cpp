@@ -68,7 +68,8 @@ class WindowFit {
     GaussianSum earlier = sum_;
     learn(screened(batch_size() / 2), noise);
     for (int round = 1;; ++round) {
-      const std::vector<Sample> fresh = validation_samples(earlier);
+      std::vector<Sample> fresh = validation_samples(earlier);
+      if (is_pointwise_) confirm_worst(fresh);
       const std::vector<Miss> misses = compare(sum_, fresh);
       const Accuracy accuracy(misses);
       const bool is_hopeless = is_full() && accuracy.largest.value > 3.0 * tolerance_;
@@ -261,6 +262,24 @@ class WindowFit {
       probes.push_back(candidates[n]);
     scatter_.use_scenes(0, scenes_.size());
     return integrals_.estimate(probes, errors_for(sum_.relative(probes), validation_noise()), draws_);
+  }
+
+  /// The worst of many misses may be their noise. Where that decides the matter, a new estimate that is
+  /// twice as precise takes the place of the first.
+  void confirm_worst(std::vector<Sample>& fresh) {
+    constexpr std::size_t most = 8;
+    const std::vector<Miss> misses = compare(sum_, fresh);
+    std::vector<std::size_t> doubtful;
+    std::vector<Probe> probes;
+    for (std::size_t n = 0; n < misses.size(); ++n) {
+      if (std::max(misses[n].miss, misses[n].statistical) < 0.9 * wanted_share * tolerance_) continue;
+      doubtful.push_back(n);
+      probes.push_back(fresh[n].probe);
+    }
+    if (probes.empty() || probes.size() > most || scenes_.executor().should_stop()) return;
+    const std::vector<Sample> precise =
+        integrals_.estimate(probes, errors_for(sum_.relative(probes), 0.5 * validation_noise()), draws_);
+    for (std::size_t n = 0; n < doubtful.size(); ++n) fresh[doubtful[n]] = precise[n];
   }
 
   Scenes& scenes_;
