@@ -176,6 +176,7 @@ std::vector<Oscillator> read_oscillators(const PathNetwork& network, const Netwo
 
 PaperFit fit_paper(const Scenes& scenes, const Region& region, const PaperSettings& settings, Draws& draws) {
   std::vector<DominantRange> ranges;
+  ranges.reserve(scenes.size());
   for (std::size_t scene = 0; scene < scenes.size(); ++scene)
     ranges.emplace_back(scenes[scene], region, draws);
   const auto draw = [&](Index count) {
