@@ -14,7 +14,7 @@ namespace {
 constexpr double max_operations = 8e12;
 constexpr double operations_per_wave = 2e10;
 /// Spent on energies beyond what ln Z needs.
-constexpr double spare_operations = 2e10;
+constexpr double spare_operations = 8e9;
 constexpr std::size_t min_tiles = 32;
 constexpr std::size_t min_paths = 8192;
 constexpr Index max_table_entries = 8'000'000;

@@ -15,8 +15,6 @@ constexpr Index density_points = 201;
 /// Bounds the memory for the states that a list of questions shares one grid with.
 constexpr std::size_t betas_per_grid = 16;
 
-double dense_operations(const Spectrum& spectrum) { return 4.0 * std::pow(spectrum.basis_size(), 3); }
-
 std::vector<Index> first_indices(Index count, Index stride = 1) {
   std::vector<Index> indices(count);
   for (Index i = 0; i < count; ++i) indices[i] = i * stride;
@@ -132,7 +130,7 @@ std::optional<GridAnswer> kernels_from_levels(const Study& study, const std::vec
     add_reduced_matrices(answer.mesh, Matrix(spectrum->real_vectors() * halves), reduced);
   }
   answer.reduced = {reduced};
-  answer.operations = dense_operations(*spectrum);
+  answer.operations = spectrum->operations();
   return answer;
 }
 
@@ -200,7 +198,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
     rounding[entropy] += 1e-15;
     answer.reduced.push_back(std::move(mixture.reduced));
   }
-  answer.operations = dense_operations(*spectrum);
+  answer.operations = spectrum->operations();
   return answer;
 }
 
@@ -239,7 +237,12 @@ std::vector<Index> level_order(const ComplexVector& energies, Index count, doubl
 
 std::optional<GridAnswer> level_values(const Study& study, Index count, const Resolution& resolution) {
   GridAnswer answer{resolution.mesh(), ComplexVector(count + 1 + std::ssize(study.observables))};
-  const auto spectrum = Spectrum::solve(answer.mesh, study.system, {resolution.cut, count}, study.executor);
+  const double scale = study.landscape.wells[0].zero_point_energy();
+  const double accuracy =
+      std::clamp(study.options.tolerance ? 0.01 * study.tolerance : 0.0, 1e-12 * scale, 1e-9 * scale);
+  const Spectrum::Request request{resolution.cut, count,
+                                  std::ssize(study.landscape.relevant_wells(1.0 / scale)), accuracy};
+  const auto spectrum = Spectrum::solve(answer.mesh, study.system, request, study.executor);
   if (!spectrum) return std::nullopt;
   const std::vector<Index> order = level_order(spectrum->energies(), count, spectrum->rounding());
   const ComplexVector levels = spectrum->energies()(order);
@@ -248,7 +251,7 @@ std::optional<GridAnswer> level_values(const Study& study, Index count, const Re
 
   // Levels closer than the grid can tell apart mix at random; only their sum has a meaning.
   const double unresolved =
-      std::max(1e3 * spectrum->rounding(), 1e-3 * std::min(study.tolerance, 1e-6 * std::abs(levels[0])));
+      std::max(100.0 * spectrum->rounding(), 1e-3 * std::min(study.tolerance, 1e-6 * std::abs(levels[0])));
   const Eigen::ArrayXd is_ground =
       ((spectrum->energies().array() - levels[0]).abs() <= unresolved).cast<double>();
   Spectrum::Mixture mixture = spectrum->mixture((is_ground / is_ground.sum()).cast<Complex>());
@@ -262,7 +265,7 @@ std::optional<GridAnswer> level_values(const Study& study, Index count, const Re
   if (answer.values[count - 1].real() < threshold || threshold == -HUGE_VAL) {
     answer.reduced.push_back(spectrum->mixture(ComplexVector::Ones(count)).reduced);
   }
-  answer.operations = dense_operations(*spectrum);
+  answer.operations = spectrum->operations();
   return answer;
 }
 

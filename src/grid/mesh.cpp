@@ -96,6 +96,19 @@ double Mesh::top_kinetic_energy() const {
   return energy;
 }
 
+void Mesh::add_along(std::size_t axis, const Matrix& matrix, const Matrix& in, Matrix& out) const {
+  using Slab = Eigen::Map<Matrix>;
+  using ConstSlab = Eigen::Map<const Matrix>;
+  const Index n = axes[axis].size;
+  const Index inner = stride(axis);
+  if (axis == 0)
+    Slab(out.data(), n, in.size() / n).noalias() += matrix * ConstSlab(in.data(), n, in.size() / n);
+  for (Index first = 0; axis > 0 && first < in.size(); first += inner * n) {
+    Slab(out.data() + first, inner, n).noalias() +=
+        ConstSlab(in.data() + first, inner, n) * matrix.transpose();
+  }
+}
+
 Vector Mesh::state_at(const Vector& point) const {
   Vector state = Vector::Ones(1);
   for (Index a = 0; a < point.size(); ++a) {

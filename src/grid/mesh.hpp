@@ -32,6 +32,8 @@ struct Mesh {
   [[nodiscard]] Index size() const { return stride(axes.size()); }
   [[nodiscard]] Index stride(std::size_t axis) const;
   [[nodiscard]] double top_kinetic_energy() const;
+  /// out += `matrix` applied along one axis of each state in `in`.
+  void add_along(std::size_t axis, const Matrix& matrix, const Matrix& in, Matrix& out) const;
   /// The state |point>, as far as the basis holds it.
   [[nodiscard]] Vector state_at(const Vector& point) const;
   [[nodiscard]] ComplexVector sample(const System& system, const Potential& function) const;

@@ -36,7 +36,7 @@ class ScaledHamiltonian {
         half_range_(0.5 * (mesh.top_kinetic_energy() + potential.values.real().maxCoeff())),
         real_(potential.values.real().array() / half_range_ - 1.0),
         imaginary_(potential.values.imag() / half_range_) {
-    for (const Axis& axis : mesh.axes) kinetic_.emplace_back(axis.kinetic() / half_range_);
+    for (const Axis& axis : mesh.axes) twice_kinetic_.emplace_back(2.0 * axis.kinetic() / half_range_);
   }
 
   [[nodiscard]] double half_range() const { return half_range_; }
@@ -49,19 +49,7 @@ class ScaledHamiltonian {
       out.col(0).array() -= 2.0 * imaginary_ * in.col(1).array();
       out.col(1).array() += 2.0 * imaginary_ * in.col(0).array();
     }
-    using Slab = Eigen::Map<Matrix>;
-    using ConstSlab = Eigen::Map<const Matrix>;
-    const Index lines = in.size() / mesh_.axes[0].size;
-    Slab(out.data(), mesh_.axes[0].size, lines).noalias() +=
-        2.0 * kinetic_[0] * ConstSlab(in.data(), mesh_.axes[0].size, lines);
-    for (std::size_t a = 1; a < kinetic_.size(); ++a) {
-      const Index inner = mesh_.stride(a);
-      const Index n = mesh_.axes[a].size;
-      for (Index first = 0; first < in.size(); first += inner * n) {
-        Slab(out.data() + first, inner, n).noalias() +=
-            2.0 * ConstSlab(in.data() + first, inner, n) * kinetic_[a];
-      }
-    }
+    for (std::size_t a = 0; a < twice_kinetic_.size(); ++a) mesh_.add_along(a, twice_kinetic_[a], in, out);
   }
 
   [[nodiscard]] Matrix series(const Vector& coefficients, Matrix state) const {
@@ -82,7 +70,7 @@ class ScaledHamiltonian {
   double half_range_;
   Eigen::ArrayXd real_;
   Eigen::ArrayXd imaginary_;
-  std::vector<Matrix> kinetic_;
+  std::vector<Matrix> twice_kinetic_;
 };
 
 }  // namespace

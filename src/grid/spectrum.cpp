@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "linalg/lapack.hpp"
+#include "grid/iteration.hpp"
 
 namespace pathsum {
 namespace {
@@ -41,6 +41,7 @@ Matrix couple(const std::vector<Block>& blocks, const Matrix& kinetic) {
 /// Turns coefficients of the blocks' states into values on the mesh.
 template <class Scalar>
 Eigen::MatrixX<Scalar> expand(const std::vector<Matrix>& bases, const Eigen::MatrixX<Scalar>& coefficients) {
+  if (bases.empty()) return coefficients;
   const Index inner = bases.front().rows();
   if (inner == 1 && coefficients.rows() == std::ssize(bases)) return coefficients;
   Eigen::MatrixX<Scalar> states(inner * std::ssize(bases), coefficients.cols());
@@ -127,12 +128,36 @@ std::vector<Block> outer_blocks(const Mesh& mesh, const Contraction& contraction
 
 }  // namespace
 
+std::optional<Spectrum> Spectrum::by_iteration(const Mesh& mesh, const System& system,
+                                               const Request& request) {
+  const Index block = std::max(request.levels, request.wells) + 1 + request.levels / 4;
+  const bool suits = mesh.axes.size() > 1 && !system.traits().is_complex && request.levels > 0 && block <= 32;
+  if (!suits || mesh.size() * block > max_stored_numbers / 4 || mesh.size() < 8 * block) return std::nullopt;
+  const MeshPotential potential =
+      sample_potential(mesh, system, 3.0 * mesh.top_kinetic_energy() + request.cut);
+  if (!std::isfinite(potential.offset)) return std::nullopt;
+  auto levels =
+      iterate_levels(mesh, potential.values.real(), request.levels, block - request.levels, request.accuracy);
+  if (!levels) return std::nullopt;
+  Spectrum spectrum;
+  spectrum.mesh_ = mesh;
+  spectrum.energies_ = levels->values;
+  spectrum.real_vectors_ = std::move(levels->vectors);
+  spectrum.offset_ = potential.offset;
+  spectrum.rounding_ =
+      request.accuracy + 4e-15 * mesh.top_kinetic_energy() + 4e-16 * std::abs(potential.offset);
+  spectrum.operations_ = 2e4 * static_cast<double>(mesh.size() * block);
+  return spectrum;
+}
+
 std::optional<Spectrum> Spectrum::solve(const Mesh& mesh, const System& system, const Request& request,
                                         Executor& executor) {
   const bool is_complex = system.traits().is_complex;
   const Index limit = is_complex ? max_complex_basis : max_real_basis;
   const Index longest = std::ranges::max(mesh.axes, {}, &Axis::size).size;
   if (longest > (mesh.axes.size() == 1 ? limit : 400) || mesh.size() > 1'000'000) return std::nullopt;
+
+  if (std::optional<Spectrum> iterated = by_iteration(mesh, system, request)) return iterated;
 
   const double ceiling = 30.0 * mesh.top_kinetic_energy() + request.cut;
   const MeshPotential potential = sample_potential(mesh, system, ceiling);
@@ -165,6 +190,7 @@ std::optional<Spectrum> Spectrum::solve(const Mesh& mesh, const System& system, 
   spectrum.rounding_ =
       4e-16 * (real.diagonal().maxCoeff() + mesh.top_kinetic_energy() + std::abs(potential.offset));
 
+  spectrum.operations_ = 4.0 * std::pow(real.rows(), 3);
   if (is_complex) {
     Eigensystem<Complex> levels = diagonalise(ComplexMatrix(real + Complex(0.0, 1.0) * imaginary));
     for (auto state : levels.vectors.colwise()) state /= std::sqrt(state.array().square().sum());
