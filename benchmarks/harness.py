@@ -1,0 +1,62 @@
+"""What the benchmarks share: timing a process, and printing a table."""
+
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PATHSUM = ROOT / "build/release/pathsum"
+PEERS = ROOT / "benchmarks/peers"
+
+
+@dataclass
+class Timing:
+    output: Any
+    wall: float
+    cpu: float
+    megabytes: float
+
+
+def timed(*command: object) -> Timing:
+    """Runs a program that prints JSON. GNU time measures it, so that this process' memory is left out."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        begun = time.perf_counter()
+        done = subprocess.run(
+            ["time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)],
+            capture_output=True,
+            text=True,
+            env={k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")},
+            check=False,
+        )
+        wall = time.perf_counter() - begun
+        if done.returncode != 0:
+            raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr[-500:]}")
+        user, system, kilobytes = map(float, usage.read().split())
+    return Timing(json.loads(done.stdout), wall, user + system, kilobytes / 1024)
+
+
+def pathsum(*arguments: object, seeds: int = 1) -> Timing:
+    """The whole command, start-up included; of several seeds, the run of median length."""
+    runs = [timed(PATHSUM, *arguments, "--json", "--seed", seed) for seed in range(1, seeds + 1)]
+    run = next(r for r in runs if r.wall == statistics.median_low(r.wall for r in runs))
+    run.output = run.output["results"][0]
+    return run
+
+
+def check(name: str, value: float, error: float, exact: float) -> None:
+    if abs(value - exact) > 4 * error:
+        raise RuntimeError(f"{name} gives {value} +- {error}, but the reference is {exact}")
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = (f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
