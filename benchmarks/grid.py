@@ -5,13 +5,15 @@ timed on that grid and the next, the least that tells a user the error. pathsum 
 spacing, and also returns the density.
 """
 
+import subprocess
+import sys
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pathsum
-from harness import check, print_table
+from harness import PATHSUM, check, print_table
 from scipy.linalg import eigh
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import logsumexp
@@ -60,7 +62,7 @@ def our_log_z(formula: str) -> float:
     return pathsum.thermo(pathsum.Problem(formula), beta=1, method="grid", tolerance=ACCURACY).log_z.value
 
 
-def milliseconds(call: Callable[[], float]) -> float:
+def milliseconds(call: Callable[[], object]) -> float:
     return 1e3 * min(timeit.repeat(call, number=1, repeat=7))
 
 
@@ -80,9 +82,19 @@ def races() -> Iterator[list[object]]:
             yield [f"{dimensions}-D {name}", mine, once, once / mine, checked, checked / mine]
 
 
+def whole_commands() -> list[object]:
+    """A SciPy script pays for its imports, and the command for its start-up."""
+    ours = [PATHSUM, "ground", "--potential", "0.05*x^4 - x^2", "--tolerance", str(ACCURACY)]
+    mine, theirs = (
+        milliseconds(partial(subprocess.run, command, capture_output=True, check=True))
+        for command in (ours, [sys.executable, "-c", "import scipy.linalg"])
+    )
+    return ["1-D ground as a command, against importing SciPy", mine, theirs, theirs / mine, "", ""]
+
+
 if __name__ == "__main__":
     print_table(
         f"The grid to {ACCURACY:g}",
         ["case", "pathsum ms", "SciPy once ms", "ratio", "SciPy with a check ms", "ratio"],
-        races(),
+        [*races(), whole_commands()],
     )

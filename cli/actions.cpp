@@ -110,6 +110,7 @@ Outcome fit_table(const Values& values, const Options& options) {
 std::string with_predictions(const Table& table, const std::vector<std::string>& names,
                              const std::vector<double>& predicted) {
   std::vector<std::string> titles;
+  titles.reserve(table.column_count() + names.size());
   for (std::size_t c = 0; c < table.column_count(); ++c)
     titles.push_back(csv_cell(c < table.header().size() ? table.header()[c] : std::to_string(c + 1)));
   for (const std::string& name : names)

@@ -14,6 +14,15 @@ namespace {
 
 constexpr std::size_t max_formula_file_bytes = std::size_t{4} << 20;
 
+/// The first two, unless the header shows that the energy comes first.
+std::string default_columns(const std::vector<std::string>& header) {
+  const auto starts_with_any = [&](std::size_t c, std::string_view letters) {
+    return c < header.size() && !header[c].empty() &&
+           letters.find(header[c].front()) != std::string_view::npos;
+  };
+  return starts_with_any(0, "VvEeUu") && starts_with_any(1, "XxRrQq") ? "2,1" : "1,2";
+}
+
 std::uint64_t parse_seed(const std::string& text) {
   std::uint64_t seed = 0;
   const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), seed);
@@ -129,7 +138,7 @@ Table Values::table(const std::string& name) const {
 Curve Values::curve() const {
   const Table read = table("table");
   const std::vector<std::string> names =
-      split_list(arguments_.has("columns") ? arguments_.text("columns") : "1,2");
+      split_list(arguments_.has("columns") ? arguments_.text("columns") : default_columns(read.header()));
   if (names.size() != 2) throw InputError("--columns takes two columns: the position and the energy.");
   const std::vector<double> pairs = read.numbers({read.column(names[0]), read.column(names[1])});
   Curve curve;

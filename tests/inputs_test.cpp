@@ -139,6 +139,14 @@ TEST(Curves, TwoValuesAtOnePositionAreRefused) {
   EXPECT_THAT(refusal([&] { ground(problem); }), HasSubstr("two values"));
 }
 
+TEST(Curves, AHeaderThatPutsTheEnergyFirstIsFollowed) {
+  support::ScratchFolder folder;
+  std::string text = "V,r\n";
+  for (int r = -7; r <= 7; ++r) text += std::to_string(0.5 * r * r) + "," + std::to_string(r) + "\n";
+  EXPECT_THAT(support::run_command({"ground", "--table", folder.write("v.csv", text)}).out,
+              HasSubstr("0.5000"));
+}
+
 TEST(ProblemFile, TheCommandLineOverridesItAndPathsAreItsOwn) {
   support::ScratchFolder folder;
   folder.write("v.txt", "k*x^2/2");

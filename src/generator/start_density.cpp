@@ -74,7 +74,8 @@ void StartDensity::initialise(std::span<float> parameters) const {
     const double lean = 1.0 / std::max(square(site.conditional_width), square(width));
     for (std::size_t k = 0; k < components_; ++k) {
       // The components of one well are set a little apart, so that training can tell them apart.
-      const auto copies = static_cast<double>((components_ - k % wells + wells - 1) / wells);
+      const std::size_t in_this_well = (components_ - k % wells + wells - 1) / wells;
+      const auto copies = static_cast<double>(in_this_well);
       const std::size_t copy = k / wells;
       const double apart = copies > 1 ? 0.9 * (static_cast<double>(copy) / (copies - 1) - 0.5) : 0.0;
       biases[k] = static_cast<float>(-std::log(copies));
