@@ -31,7 +31,7 @@ void run() {
   }};
 
   const Stopwatch training;
-  TrainingState state;
+  TrainingState state{.samples = first_samples(proposal.shape)};
   train(proposal, source, {.healthy_variance = 0.0, .enough_variance = wanted_variance}, {}, executor, state);
   const double training_seconds = training.seconds();
 

@@ -100,6 +100,7 @@ Outcome fit_table(const Values& values, const Options& options) {
   shape.action_width = values.whole_number("action-width").value_or(shape.action_width);
   shape.phase_scale = values.optional_number("phase-scale").value_or(shape.phase_scale);
   shape.fixed_gates = arguments.has("fixed-gates");
+  shape.trend_degree = values.whole_number("trend-degree");
   shape.steps = values.whole_number("steps");
   const Regressor regressor = fit(read_samples(values), shape, options);
   regressor.save(path);

@@ -82,6 +82,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {"action-width", "N", "fit", run, "Units in FeynmaNN's action network (32)"},
     {"phase-scale", "NUMBER", "fit", run, "A factor on FeynmaNN's phases (1)"},
     {"fixed-gates", "", "fit", run, "Keep FeynmaNN's gates uniform"},
+    {"trend-degree", "N", "fit", run, "The degree of the polynomial under a surface (the best on held-out rows)"},
     {"steps", "N", "fit", run, "The most optimiser steps to take"},
 
     {"json", "", every, output, "Print JSON in place of the table"},

@@ -105,6 +105,14 @@ TEST(OpenWells, ACubicWellIsMetastableOnlyIfItsBarrierHolds) {
   EXPECT_THAT(refusal([] { ground({.potential = "x^2/2 - 0.2*x^3"}); }), HasSubstr("unbounded"));
 }
 
+TEST(OpenWells, EverDeeperWellsFarOutAreNotTheMolecules) {
+  const Problem rippled{
+      .potential = "sum(k, 1, 4, (10 + k)*(1 - exp(-0.22*x[k]))^2 + 0.2*sin(x[k])*x[mod(k, 4) + 1])"};
+  const Result result = ground(rippled, {.tolerance = 0.02})[0];
+  EXPECT_EQ(result.status, Status::metastable);
+  EXPECT_NEAR(result.energy->value, 2.14, 0.1);  // half the sum of the harmonic frequencies
+}
+
 TEST(Poles, RadialHydrogenIsSolvedAndTheBarePoleDeclined) {
   const Problem radial{.potential = "-1/x", .domain = {{0.0, HUGE_VAL}}};
   EXPECT_TRUE(covers(ground(radial, {.tolerance = 1e-3})[0].energy, -0.5));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pathsum/feynmann.hpp"
 #include "pathsum/fit.hpp"
 #include "pathsum/model.hpp"
 #include "pathsum/report.hpp"

@@ -34,6 +34,8 @@ ProposalShape proposal_shape(NetworkKind kind, const Options& options, std::size
   return shape;
 }
 
+std::size_t first_samples(const ProposalShape& shape) { return shape.kind == NetworkKind::lstm ? 512 : 1024; }
+
 Proposal::Proposal(const ProposalShape& shape, const Guide& guide, std::optional<double> start_beta,
                    const RandomKey& key)
     : shape(shape), lookahead{.inputs = draw::feature_count, .width = 8} {

@@ -24,6 +24,9 @@ struct ProposalShape {
 /// `kind` is not gaussian. Automatic gives the shared network.
 ProposalShape proposal_shape(NetworkKind kind, const Options& options, std::size_t dimensions);
 
+/// The batch that training starts with.
+std::size_t first_samples(const ProposalShape& shape);
+
 /// What is learned on top of a guide's harmonic bridge, in one array of parameters.
 struct Proposal {
   /// `start_beta` is set for closed paths.

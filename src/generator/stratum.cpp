@@ -70,7 +70,7 @@ void Stratum::create_proposal(NetworkKind kind) {
                 proposal_->parameters.begin());
   }
   setup_.proposal = &*proposal_;
-  training_ = {.operations = training_.operations};
+  training_ = {.samples = first_samples(proposal_->shape), .operations = training_.operations};
 }
 
 void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoal& goal) {

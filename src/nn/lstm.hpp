@@ -63,13 +63,18 @@ class Lstm final : public Network<T> {
     if (is_recording_) {
       by_seen_.reshape(inputs_ + width_, padded(columns_));
       by_cell_.reshape(width_, padded(columns_));
-      by_gates_.reshape(gate_count * width_, padded(columns_));
+      by_gates_.reshape(gate_count * width_, padded(steps_per_gradient * columns_));
+      all_seen_.reshape(inputs_ + width_, padded(steps_per_gradient * columns_));
       by_seen_.fill(T{0});
       by_cell_.fill(T{0});
       Rows<const T> hidden = hidden_.view();
+      std::size_t pending = 0;
       for (std::size_t t = kept_; t-- > 0;) {
-        step_back(parameters, steps_[t], hidden, sink);
+        step_back(parameters, steps_[t], hidden, pending * columns_, sink);
         hidden = steps_[t].seen.view().from_row(inputs_);
+        if (++pending < steps_per_gradient && t > 0) continue;
+        gates_.template add_gradient<T>(all_seen_.view(), by_gates_.view(), pending * columns_, sink);
+        pending = 0;
       }
     }
     begin_sequence();
@@ -81,6 +86,8 @@ class Lstm final : public Network<T> {
   static constexpr std::size_t output_gate = 2;
   static constexpr std::size_t candidate = 3;
   static constexpr std::size_t gate_count = 4;
+  /// A Jacobian is too large for the cache, so several steps are added to it in one pass.
+  static constexpr std::size_t steps_per_gradient = 8;
 
   struct Step {
     Buffer<T> seen;  ///< The input, and then the hidden state before the step.
@@ -127,9 +134,10 @@ class Lstm final : public Network<T> {
   }
 
   /// by_seen_ and by_cell_ carry the derivatives from the later steps to the earlier ones.
-  void step_back(const T* parameters, Step& step, Rows<const T> hidden, GradientSink<T> sink) {
+  void step_back(const T* parameters, Step& step, Rows<const T> hidden, std::size_t column,
+                 GradientSink<T> sink) {
     const Rows<T> gates = step.gates.view();
-    const Rows<T> by_gates = by_gates_.view();
+    const Rows<T> by_gates = by_gates_.view().from_column(column);
     const Rows<T> by_hidden = by_seen_.view().from_row(inputs_);
     const Rows<T> by_cell = by_cell_.view();
     readout_.template add_gradient<T>(hidden, step.by_output.view(), columns_, sink);
@@ -144,7 +152,8 @@ class Lstm final : public Network<T> {
     multiply_units(by_cell, part(gates, forget_gate), by_cell);
 
     activate_gates(gates, by_gates);
-    gates_.template add_gradient<T>(step.seen.view(), by_gates, columns_, sink);
+    for (std::size_t i = 0; i < all_seen_.rows(); ++i)
+      std::copy_n(step.seen[i], columns_, all_seen_[i] + column);
     gates_.template propagate_back<T>(parameters, by_gates, by_seen_.view(), columns_);
   }
 
@@ -163,6 +172,7 @@ class Lstm final : public Network<T> {
   Buffer<T> by_seen_;
   Buffer<T> by_cell_;
   Buffer<T> by_gates_;
+  Buffer<T> all_seen_;
 };
 
 }  // namespace pathsum

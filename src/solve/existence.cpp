@@ -170,7 +170,7 @@ Fence fit_fence(const Study& study, const Well& home, const Escape& escape) {
           lowest};
 }
 
-/// In a force field that is unbounded below, wells beyond the barrier are artefacts of its expansion.
+/// In a force field that falls away outside, wells beyond the barrier are artefacts of its expansion.
 void keep_home_wells(Study& study, double beta) {
   std::vector<Well>& wells = study.landscape.wells;
   const Vector& length = study.system.length;
@@ -217,7 +217,7 @@ Confinement survey_for_states(Study& study, double beta) {
         quantity));
   }
   if (!landscape.drains.empty()) confinement.threshold = landscape.drains[0].threshold;
-  if (confinement.threshold == -HUGE_VAL) keep_home_wells(study, beta);
+  if (confinement.threshold < landscape.wells.front().energy) keep_home_wells(study, beta);
   const Well& home = landscape.wells.front();
   if (study.tolerance == 0.0) study.tolerance = 1e-3 * home.zero_point_energy();
   const std::vector<Well> relevant = landscape.relevant_wells(beta);
