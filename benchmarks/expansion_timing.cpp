@@ -1,7 +1,7 @@
 // Our side of benchmarks/expansion.py. Prints wall and processor seconds, and for training the loss.
 //   expansion_timing train PATHS        writes the training paths' moments and actions, as doubles
 //   expansion_timing evaluate MODEL POINTS VALUES THREADS
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

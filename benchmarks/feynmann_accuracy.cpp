@@ -1,6 +1,6 @@
 // FeynmaNN against an MLP of equal parameter count and one of equal training time: the table in
 // docs/feynmann.md. usage: feynmann_accuracy [STEPS]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

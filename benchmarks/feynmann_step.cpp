@@ -1,6 +1,6 @@
 // The C++ side of feynmann.py's race. usage: feynmann_step WIDTH BATCH
 // Prints the median wall and mean CPU milliseconds of a forward pass and of a training step, as JSON.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

@@ -1,6 +1,6 @@
 // Times the LSTM generator on the problem of peers/jax_lstm.py, and prints JSON.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "generator/routes.hpp"
 #include "generator/stratum.hpp"

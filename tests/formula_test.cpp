@@ -1,6 +1,6 @@
 #include "potential/formula.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "potential/lowering.hpp"
 #include "potential/syntax.hpp"

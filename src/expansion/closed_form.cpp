@@ -1,6 +1,6 @@
 #include "expansion/closed_form.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "expansion/expansion.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "expansion/oscillators.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

@@ -1,6 +1,6 @@
 #include "expansion/training.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "expansion/paper_recipe.hpp"
 #include "expansion/storage.hpp"

@@ -1,6 +1,6 @@
 #include "fit/surface_fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

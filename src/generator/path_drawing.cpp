@@ -1,6 +1,6 @@
 #include "generator/path_drawing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pathsum {
 namespace {

@@ -1,6 +1,6 @@
 #include "generator/saved_generator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "pathsum/feynmann.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "nn/limits.hpp"
 #include "nn/tile.hpp"

@@ -1,6 +1,6 @@
 #include "nn/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstddef>

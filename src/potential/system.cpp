@@ -1,6 +1,7 @@
 #include "potential/system.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

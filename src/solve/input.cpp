@@ -1,6 +1,6 @@
 #include "solve/input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "fit/surface.hpp"
 #include "generator/draw_kernels.hpp"

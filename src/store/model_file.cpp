@@ -1,6 +1,6 @@
 #include "store/model_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pathsum/problem.hpp"
 
