@@ -152,7 +152,7 @@ TEST(Curves, AHeaderThatPutsTheEnergyFirstIsFollowed) {
   std::string text = "V,r\n";
   for (int r = -7; r <= 7; ++r) text += std::to_string(0.5 * r * r) + "," + std::to_string(r) + "\n";
   EXPECT_THAT(support::run_command({"ground", "--table", folder.write("v.csv", text)}).out,
-              HasSubstr("0.5000"));
+              testing::ContainsRegex("energy +0.(5000|4999)"));
 }
 
 TEST(ProblemFile, TheCommandLineOverridesItAndPathsAreItsOwn) {

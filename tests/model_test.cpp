@@ -130,6 +130,16 @@ TEST(GroundState, AGapNearTheToleranceIsInTheErrorBar) {
   EXPECT_TRUE(covers(result.energy, ground(tilted)[0].energy->value));
 }
 
+TEST(GroundState, NeitherOfTwoEqualWellsIsDropped) {
+  for (const std::uint64_t seed : {0, 1}) {
+    const Result result = ground(
+        {.potential = "0.05*x^4 - x^2"},
+        {.method = Method::generator, .tolerance = 0.003, .seed = seed, .observables = {"step(x)"}})[0];
+    EXPECT_TRUE(is_ok(result));
+    EXPECT_TRUE(covers(result.observables[0].mean, 0.5));
+  }
+}
+
 TEST(HardCases, WellsHiddenByARotationAreAllCounted) {
   const Problem rotated{.potential =
                             "((x1+x2+x3+x4)/2)^4/4 + ((x1+x2-x3-x4)/2)^4/4 + ((x1-x2+x3-x4)/2)^4/4 + "

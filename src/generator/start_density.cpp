@@ -87,6 +87,45 @@ void StartDensity::initialise(std::span<float> parameters) const {
   }
 }
 
+std::vector<float> StartDensity::headroom(const float* parameters, std::size_t site) const {
+  const float* logits = parameters + site * parameters_per_coordinate() + 3 * components_;
+  const std::size_t wells = sites_[site].centres.size();
+  std::vector<float> tops(wells, -HUGE_VALF);
+  for (std::size_t k = 0; k < components_; ++k) tops[k % wells] = std::max(tops[k % wells], logits[k]);
+  const float least =
+      std::ranges::max(tops) - 3.0F - std::log(static_cast<float>(sites_.size() * wells) / 2.0F);
+  for (float& top : tops) top -= least;
+  return tops;
+}
+
+void StartDensity::keep_wells_alive(std::span<float> parameters) const {
+  for (std::size_t i = 0; i < sites_.size(); ++i) {
+    const std::vector<double>& centres = sites_[i].centres;
+    const std::vector<float> room = headroom(parameters.data(), i);
+    const std::span<float> biases = parameters.subspan(i * parameters_per_coordinate() + 3 * components_);
+    for (std::size_t k = 0; k < components_; ++k) {
+      const std::size_t well = k % centres.size();
+      biases[k] -= std::min(room[well], 0.0F);
+      float& mean = biases[components_ + k];
+      if (well > 0) mean = std::max(mean, static_cast<float>(0.7 * centres[well] + 0.3 * centres[well - 1]));
+      if (well + 1 < centres.size())
+        mean = std::min(mean, static_cast<float>(0.7 * centres[well] + 0.3 * centres[well + 1]));
+    }
+  }
+}
+
+bool StartDensity::starves(const float* parameters, const Vector& point) const {
+  for (Index i = 0; i < point.size(); ++i) {
+    const std::vector<double>& centres = sites_[i].centres;
+    const auto nearest = std::ranges::min_element(
+        centres, {}, [&](double centre) { return std::abs(centre - point[i] / spread_[i]); });
+    if (centres.size() > 1 && centres.size() < max_centres &&
+        headroom(parameters, i)[nearest - centres.begin()] < 0.5F)
+      return true;
+  }
+  return false;
+}
+
 void StartDensity::draw(const float* parameters, const RandomKey* key, Buffer<float>& local, float* log_ratio,
                         GradientSink<float> sink) const {
   const std::size_t columns = local.columns();

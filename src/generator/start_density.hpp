@@ -19,6 +19,12 @@ class StartDensity {
 
   [[nodiscard]] std::size_t parameters_per_coordinate() const { return 6 * components_ + parent_count; }
   void initialise(std::span<float> parameters) const;
+  /// Keeps each component in its well, with a least share. Training would otherwise drop a well where the
+  /// network happens to start badly, and then never learn better.
+  void keep_wells_alive(std::span<float> parameters) const;
+
+  /// Whether a point, in local coordinates, lies in a well that is down to its least share.
+  [[nodiscard]] bool starves(const float* parameters, const Vector& point) const;
 
   /// Writes the local coordinates and adds -ln density to `log_ratio`. Without a key it evaluates the
   /// points that are there. With a sink it adds the derivatives of ln density.
@@ -35,6 +41,9 @@ class StartDensity {
     double conditional_width = 1.0;
     std::array<std::size_t, parent_count> parents{};
   };
+
+  /// For each well of a site, how far its largest logit is above the least allowed.
+  [[nodiscard]] std::vector<float> headroom(const float* parameters, std::size_t site) const;
 
   std::vector<Site> sites_;
   Eigen::MatrixXf regression_;  ///< Column i predicts coordinate i from those before it.

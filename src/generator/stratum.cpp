@@ -169,6 +169,14 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
     if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(kind);
   }
   if (proposal_) learn(error, is_rough);
+  // Losing a well is an accident of one training, so another gets a fresh start.
+  for (; proposal_ && restarts_ < 2 && neglects_a_well(); ++restarts_) {
+    key_ = key_.branch(3);
+    inheritance_ = nullptr;
+    setup_.segments = 1;
+    create_proposal(proposal_->shape.kind);
+    learn(error, is_rough);
+  }
   if (proposal_ && !is_rough && kind == NetworkKind::automatic) try_dense_network(error);
   plan_resampling();
   // The coarser actions are compared window by window, or the comparison's variance would grow
@@ -194,20 +202,24 @@ bool Stratum::neglects_a_well() const {
   Buffer<float> local(study_.system.dimensions(), round_up(wells.size(), column_block));
   std::vector<float> surprise(local.columns());
   std::vector<double> expected;
+  std::vector<bool> is_starved;
+  const float* parameters = proposal_->parameters.data() + proposal_->start_parameters.offset;
   for (std::size_t w = 0; w < wells.size(); ++w) {
     const Vector position = guide_.reference.to_local(wells[w].at - guide_.reference.centre);
     for (Index i = 0; i < position.size(); ++i) local[i][w] = static_cast<float>(position[i]);
+    is_starved.push_back(proposal_->start->starves(parameters, position));
     expected.push_back(question_.beta * (wells[w].level() - wells[0].level()));
   }
-  proposal_->start->draw(proposal_->parameters.data() + proposal_->start_parameters.offset, nullptr, local,
-                         surprise.data());
+  proposal_->start->draw(parameters, nullptr, local, surprise.data());
   // Harmonic estimates of the weights are crude, so only wells that should be alike are compared.
   for (std::size_t a = 0; a < wells.size(); ++a) {
     const double margin =
         0.3 * question_.beta * std::abs(wells[a].zero_point_energy() - wells[0].zero_point_energy());
     for (std::size_t b = 0; b < wells.size() && expected[a] < 8.0; ++b) {
-      if (expected[b] > expected[a] - 0.5 && surprise[a] - surprise[b] > tolerated_neglect + margin)
-        return true;
+      const double lead = expected[b] - expected[a] + 0.5;
+      const double neglect = surprise[a] - surprise[b];
+      if (lead > 0.0 && neglect > tolerated_neglect + margin) return true;
+      if (lead > margin && neglect > 1.5 && is_starved[a] && !is_starved[b]) return true;
     }
   }
   return false;

@@ -80,6 +80,7 @@ class Stratum {
   double variance_ = 0.0;
   double bound_ = 0.0;
   bool tried_dense_ = false;
+  int restarts_ = 0;
 };
 
 }  // namespace pathsum

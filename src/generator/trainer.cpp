@@ -166,6 +166,12 @@ class Batch {
       bound_ = -HUGE_VAL;
       variance_ = std::max(variance_, 1e3);
     }
+    // If a whole well is in the tail, its paths must keep their order, or nothing is learned there.
+    for (std::size_t s = 0; s < samples(); ++s) {
+      if (log_weights_[s] < -limit && std::isfinite(log_weights_[s]))
+        residuals_[s] -= static_cast<float>(0.5 * std::min(std::log(-log_weights_[s] / limit), 8.0));
+    }
+    centre(residuals_.data(), group);
   }
 
   /// Some ends are far harder than others, and would otherwise decide every step by themselves.
@@ -299,8 +305,12 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
     last_error = batch.bound_error();
     if (after_iteration) after_iteration();
     if (!schedule.goes_on(batch, state) || executor.should_stop()) return;
-    last_step = batch.step(state.radius, executor);
-    parameters += last_step;
+    const Eigen::VectorXf before = parameters;
+    parameters += batch.step(state.radius, executor);
+    if (proposal.start)
+      proposal.start->keep_wells_alive(
+          std::span(proposal.parameters).subspan(proposal.start_parameters.offset));
+    last_step = parameters - before;
   }
 }
 

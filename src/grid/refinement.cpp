@@ -193,6 +193,8 @@ Resolution resolution_for_kernels(const Study& study, const std::vector<Ends>& p
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement) {
   const bool wants_all_digits = !study.options.tolerance;
   const bool is_erratic = !study.system.traits().is_smooth && study.system.dimensions() > 1;
+  // Two coarse answers can agree by accident, so a share of the change before them stays in the error.
+  const double carry_over = study.system.dimensions() > 1 ? 0.03 : 1e-3;
   std::optional<Refined> refined;
   std::optional<GridAnswer> latest;
   Vector earlier_change;
@@ -211,12 +213,14 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
         // If the changes shrink slowly, those still to come add up to more than the last.
         const Eigen::ArrayXd ratio = (change.array() / (earlier_change.array() + 1e-300)).min(0.8);
         errors *= (ratio / (1.0 - ratio)).max(1.0);
-        errors = errors.max((is_erratic ? 1.0 : 1e-4) * earlier_change.array());
+        errors = errors.max((is_erratic ? 1.0 : carry_over) * earlier_change.array());
       }
       const bool is_settled =
           pressure < 1e-3 &&
-          (refined || (study.system.traits().is_smooth && pressure * refinement.scale < 30.0 * goal));
-      if (!is_settled) errors = errors.max(pressure * refinement.scale);
+          (refined || (study.system.traits().is_smooth && pressure * refinement.scale < 3.0 * goal));
+      if (!is_settled || !refined)
+        errors = errors.max((is_settled ? 0.3 : 1.0) * pressure * refinement.scale);
+      if (!refined && change(refinement.leading).maxCoeff() > 1e-3 * goal) errors = errors.max(0.3 * goal);
       const Eigen::ArrayXd floor = answer->rounding;
       const bool is_done =
           is_settled && (errors <= (8.0 * floor).max(goal - floor))(refinement.leading).all();
