@@ -122,5 +122,15 @@ TEST(Grid, RefusesMoreThanThreeCoordinates) {
               testing::HasSubstr("at most 3 coordinates"));
 }
 
+TEST(Grid, TwoCoarseAnswersThatAgreeByAccidentAreNotTrusted) {
+  const auto log_kernel = [](double tolerance) {
+    return kernel({.potential = "x^10"}, {{{1.0}, {0.5}, 2.0}},
+                  {.method = Method::grid, .tolerance = tolerance})[0]
+        .log_kernel;
+  };
+  for (const double tolerance : {1e-2, 1e-3, 1e-4})
+    EXPECT_TRUE(support::covers(log_kernel(tolerance), log_kernel(1e-10)->value));
+}
+
 }  // namespace
 }  // namespace pathsum

@@ -58,12 +58,17 @@ Vector Estimator::shares() const {
 void Estimator::choose_guides() {
   for (std::size_t s = 0; s < layout_.guides.size(); ++s) {
     std::unique_ptr<Stratum> best;
-    for (const Guide& guide : layout_.guides[s]) {
-      auto stratum = std::make_unique<Stratum>(study_, question_, layout_, s, guide);
+    // A training can stall by bad luck, and in a few coordinates another costs little.
+    const std::vector<Guide>& guides = layout_.guides[s];
+    const bool retries = study_.system.dimensions() <= 3 && question_.ends != nullptr && guides[0].is_broad;
+    for (std::size_t attempt = 0; attempt < guides.size() + (retries ? 3 : 0); ++attempt) {
+      auto stratum = std::make_unique<Stratum>(study_, question_, layout_, s,
+                                               guides[attempt < guides.size() ? attempt : 0], attempt);
       if (inherited_.size() == layout_.guides.size() && inherited_[s]) stratum->inherit(*inherited_[s]);
       stratum->prepare(slices_, question_.tolerance, true);
       if (!best || stratum->bound() > best->bound()) best = std::move(stratum);
-      if (best->variance() < 1.0) break;
+      if ((best->variance() < 1.0 && best->setup().guide == guides.data()) || study_.executor.should_stop())
+        break;
     }
     strata_.push_back(std::move(best));
   }

@@ -26,11 +26,11 @@ Index segment_length(Index slices, double variance) {
 }  // namespace
 
 Stratum::Stratum(const Study& study, const Question& question, const Strata& strata, std::size_t number,
-                 const Guide& guide)
+                 const Guide& guide, std::size_t attempt)
     : study_(study),
       question_(question),
       guide_(guide),
-      key_(question.key.branch(100 + number)),
+      key_(question.key.branch(100 * (attempt + 1) + number)),
       setup_{.system = &study.system, .guide = &guide, .strata = &strata, .stratum = number} {}
 
 void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
@@ -114,6 +114,7 @@ void Stratum::learn(double error, bool is_rough) {
     train_on(lattice, 1, goal);
     if (variance_ < resampling_variance || !proposal_->can_resample()) return;
   }
+  const auto uncut = std::tuple(*proposal_, training_, variance_, bound_);
   TrainingGoal with_cuts = goal;
   with_cuts.min_iterations = was_cut ? 2 : 5;
   const Index length = segment_length(lattice_->slices, variance_);
@@ -121,6 +122,12 @@ void Stratum::learn(double error, bool is_rough) {
   training_.samples = std::max<std::size_t>(training_.samples, 2048);
   train_on(lattice, segments, with_cuts);
   setup_.segments = 2;
+  // If the weight to come can't be predicted, as over a barrier, cuts only add noise.
+  if (!was_cut && lattice.slices <= 4 * longest_training_path &&
+      !(variance_ < 1.5 * std::get<2>(uncut) + 0.5)) {
+    std::tie(*proposal_, training_, variance_, bound_) = uncut;
+    setup_.segments = 1;
+  }
 }
 
 void Stratum::try_dense_network(double error) {
@@ -169,8 +176,11 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
     if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(kind);
   }
   if (proposal_) learn(error, is_rough);
-  // Losing a well is an accident of one training, so another gets a fresh start.
-  for (; proposal_ && restarts_ < 2 && neglects_a_well(); ++restarts_) {
+  // Losing a well or stalling is an accident of one training, so another gets a fresh start.
+  const auto has_stalled = [&] {
+    return !is_rough && system.dimensions() == 1 && guide_.is_broad && training_.variance > 1.0;
+  };
+  for (; proposal_ && restarts_ < 2 && (neglects_a_well() || has_stalled()); ++restarts_) {
     key_ = key_.branch(3);
     inheritance_ = nullptr;
     setup_.segments = 1;

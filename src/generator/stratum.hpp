@@ -39,7 +39,7 @@ class SamplerPool {
 class Stratum {
  public:
   Stratum(const Study& study, const Question& question, const Strata& strata, std::size_t number,
-          const Guide& guide);
+          const Guide& guide, std::size_t attempt);
 
   /// Starts the network from one that was trained on a neighbouring question.
   void inherit(const Proposal& earlier);

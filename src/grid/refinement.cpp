@@ -10,7 +10,8 @@ namespace pathsum {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// Without a tolerance, refinement goes on to this accuracy while a step costs less than `cheap_operations`.
+/// While a step costs less than `cheap_operations`, refinement goes well past the tolerance, and without
+/// one to this accuracy.
 constexpr double full_accuracy = 1e-11;
 constexpr double cheap_operations = 1e8;
 
@@ -193,8 +194,6 @@ Resolution resolution_for_kernels(const Study& study, const std::vector<Ends>& p
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement) {
   const bool wants_all_digits = !study.options.tolerance;
   const bool is_erratic = !study.system.traits().is_smooth && study.system.dimensions() > 1;
-  // Two coarse answers can agree by accident, so a share of the change before them stays in the error.
-  const double carry_over = study.system.dimensions() > 1 ? 0.03 : 1e-3;
   std::optional<Refined> refined;
   std::optional<GridAnswer> latest;
   Vector earlier_change;
@@ -202,9 +201,10 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
     study.executor.report("refining the grid", 1.0 - std::pow(0.6, level));
     std::optional<GridAnswer> answer = refinement.solve(resolution);
     if (!answer) break;
-    const double goal = wants_all_digits && answer->operations < cheap_operations
-                            ? std::min(full_accuracy * refinement.scale, study.tolerance)
-                            : study.tolerance;
+    const bool is_cheap = answer->operations < cheap_operations;
+    const double cheap_goal =
+        std::max(wants_all_digits ? 0.0 : 0.03 * study.tolerance, full_accuracy * refinement.scale);
+    const double goal = is_cheap ? std::min(cheap_goal, study.tolerance) : study.tolerance;
     const double pressure = enlarge(study.system, *answer, goal / refinement.scale, resolution);
     if (latest) {
       const Vector change = differences(*answer, *latest, refinement);
@@ -213,14 +213,14 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
         // If the changes shrink slowly, those still to come add up to more than the last.
         const Eigen::ArrayXd ratio = (change.array() / (earlier_change.array() + 1e-300)).min(0.8);
         errors *= (ratio / (1.0 - ratio)).max(1.0);
+        // Two coarse answers can agree by accident, so a share of the change before them stays in the error.
+        const double carry_over = is_cheap && pressure > 1e-10 ? 0.3 : 0.03;
         errors = errors.max((is_erratic ? 1.0 : carry_over) * earlier_change.array());
       }
-      const bool is_settled =
-          pressure < 1e-3 &&
-          (refined || (study.system.traits().is_smooth && pressure * refinement.scale < 3.0 * goal));
-      if (!is_settled || !refined)
-        errors = errors.max((is_settled ? 0.3 : 1.0) * pressure * refinement.scale);
-      if (!refined && change(refinement.leading).maxCoeff() > 1e-3 * goal) errors = errors.max(0.3 * goal);
+      const bool is_settled = pressure < 1e-3 && (refined || (!is_cheap && study.system.traits().is_smooth &&
+                                                              pressure * refinement.scale < 3.0 * goal));
+      errors = errors.max((pressure < 1e-7 && refined ? 0.01 : 1.0) * pressure * refinement.scale);
+      if (!refined && change(refinement.leading).maxCoeff() > 1e-3 * goal) errors = errors.max(0.7 * goal);
       const Eigen::ArrayXd floor = answer->rounding;
       const bool is_done =
           is_settled && (errors <= (8.0 * floor).max(goal - floor))(refinement.leading).all();
