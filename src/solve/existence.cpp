@@ -179,10 +179,12 @@ void keep_home_wells(Study& study, double beta) {
   if (wells.size() == 1) return;
   const double barrier = find_escape(study, home, beta).barrier;
   std::erase_if(wells, [&](const Well& well) {
-    const Matrix between =
-        ((well.at - home.at) * Vector::LinSpaced(33, 0.0, 1.0).transpose()).colwise() + home.at;
-    return remoteness(well) > 1.5 * remoteness(home) &&
-           study.system.values(between).maxCoeff() - home.energy > 0.7 * barrier;
+    if (remoteness(well) <= 1.5 * remoteness(home)) return false;
+    const Vector way = well.at - home.at;
+    const Ray ray = cast_rays(study.system, home.at, way,
+                              {0.01 * std::min(home.widths.minCoeff(), way.norm()), way.norm()})[0];
+    const double climb = ray.value.maxCoeff() - home.energy;
+    return climb > 0.7 * barrier || home.energy - well.energy > 10.0 * (climb + home.zero_point_energy());
   });
 }
 
@@ -217,7 +219,9 @@ Confinement survey_for_states(Study& study, double beta) {
         quantity));
   }
   if (!landscape.drains.empty()) confinement.threshold = landscape.drains[0].threshold;
-  if (confinement.threshold < landscape.wells.front().energy) keep_home_wells(study, beta);
+  if (confinement.threshold <
+      std::ranges::min(landscape.wells, {}, [](const Well& well) { return well.at.norm(); }).energy)
+    keep_home_wells(study, beta);
   const Well& home = landscape.wells.front();
   if (study.tolerance == 0.0) study.tolerance = 1e-3 * home.zero_point_energy();
   const std::vector<Well> relevant = landscape.relevant_wells(beta);
