@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from harness import PEERS, ROOT, Timing, check, pathsum, print_table, timed
 
 BETA, TOLERANCE = 4, 0.002
-# (a, b, J), the exact ln Z of 16 sites, and the peers' slices for a slicing error under half the tolerance.
+# (a, b, J), the exact ln Z of 16 sites, and the slices that PIMC and JAX need for half the tolerance.
 RINGS = {
-    "ring16-single": ((0.5, 0.5, 1.0), -60.8481, 20),
-    "ring16-double": ((-0.75, 0.25, 0.5), -14.4713, 20),
-    "ring16-deep": ((-1.5, 0.25, 0.1), 73.4548, 32),
+    "ring16-single": ((0.5, 0.5, 1.0), -60.8481, 16, 36),
+    "ring16-double": ((-0.75, 0.25, 0.5), -14.4713, 20, 28),
+    "ring16-deep": ((-1.5, 0.25, 0.1), 73.4548, 32, 32),
 }
 # The peers are slow on the deep ring: they run to this looser error, and their time is scaled.
 DEEP_PEER_ERROR = 0.004
@@ -31,11 +31,11 @@ def races() -> Iterator[list[object]]:
     subprocess.run(
         ["g++", "-O3", "-march=native", "-ffast-math", PEERS / "pimc_ring.cpp", "-o", pimc], check=True
     )
-    for name, (constants, exact, slices) in RINGS.items():
+    for name, (constants, exact, chain_slices, slices) in RINGS.items():
         ours = log_z(ring(16, *constants), BETA, TOLERANCE, seeds=3)
         check(name, ours.output["log_z"]["value"], ours.output["log_z"]["error"], exact)
         error = DEEP_PEER_ERROR if name == "ring16-deep" else TOLERANCE
-        chain = timed(pimc, 16, *constants, BETA, slices, error, 1).output
+        chain = timed(pimc, 16, *constants, BETA, chain_slices, error, 1).output
         check("pimc_ring", chain["log_z"], math.hypot(chain["error"], TOLERANCE / 2), exact)
         chain_seconds = chain["seconds"] * (error / TOLERANCE) ** 2
         learned = timed(
