@@ -30,6 +30,15 @@ void require_inside(std::string_view name, double value, const Interval& range) 
                                range.low, range.high));
 }
 
+/// For every `stride`-th value from `first`. A closed form costs no more than a careless check.
+void require_all_inside(std::string_view name, std::span<const double> values, std::size_t first,
+                        std::size_t stride, const Interval& range) {
+  for (std::size_t n = first; n < values.size(); n += stride) {
+    if (!(values[n] >= range.low && values[n] <= range.high)) [[unlikely]]
+      require_inside(name, values[n], range);
+  }
+}
+
 /// A question to a model, checked against what the model was trained for.
 class Asking {
  public:
@@ -68,12 +77,10 @@ class Asking {
       throw InputError(fmt::format("For {} times in {} dimensions, {} and {} positions were given.",
                                    time.size(), d, from.size(), to.size()));
     }
-    for (std::size_t p = 0; p < time.size(); ++p) {
-      require_inside("time", time[p], data_.range.time);
-      for (std::size_t i = 0; i < d; ++i) {
-        require_inside("position", from[p * d + i], data_.range.positions[i]);
-        require_inside("position", to[p * d + i], data_.range.positions[i]);
-      }
+    require_all_inside("time", time, 0, 1, data_.range.time);
+    for (std::size_t i = 0; i < d; ++i) {
+      require_all_inside("position", from, i, d, data_.range.positions[i]);
+      require_all_inside("position", to, i, d, data_.range.positions[i]);
     }
     if (data_.problem.hbar == 1.0) return time;
     for (const double t : time) betas_.push_back(t / data_.problem.hbar);
