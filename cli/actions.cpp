@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "pathsum/files.hpp"
 #include "pathsum/pathsum.hpp"
 
 namespace pathsum::cli {
@@ -52,7 +53,8 @@ Outcome draw(const Values& values, const Problem& problem, const Options& option
   const int count = values.whole_number("count").value_or(default_path_count);
   const auto drawn =
       std::make_shared<Paths>(paths(problem, typed_point(values), std::max(count, 0), options));
-  return {{problem, options.seed, {drawn->result}}, [drawn] { return to_csv(*drawn); }};
+  return {{problem, options.seed, {drawn->result}},
+          [drawn](const std::string& file) { save_csv(*drawn, file); }};
 }
 
 Outcome train_model(const Values& values, const Problem& problem, const Options& options) {
@@ -64,8 +66,9 @@ Outcome train_model(const Values& values, const Problem& problem, const Options&
   const Model model = train(problem, {values.intervals("range"), times[0], values.parameter_ranges()},
                             options, Checkpoint{path + ".checkpoint", values.arguments().has("resume")});
   model.save(path);
-  return {{model.problem(), options.seed, {model.training()}},
-          [model] { return model.oscillator_table({.parameters = model.problem().parameters}); }};
+  return {{model.problem(), options.seed, {model.training()}}, [model](const std::string& file) {
+            write_atomically(file, model.oscillator_table({.parameters = model.problem().parameters}));
+          }};
 }
 
 std::vector<std::size_t> columns_named(const Table& table, const std::vector<std::string>& names) {
@@ -136,8 +139,9 @@ Outcome predict(const Values& values, const Options& options) {
   Result result{.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
   result.train_rmse = regressor.training().train_rmse;
   result.test_rmse = regressor.training().test_rmse;
-  return {{{}, options.seed, {result}},
-          [=] { return with_predictions(table, regressor.output_names(), predicted); }};
+  return {{{}, options.seed, {result}}, [=](const std::string& file) {
+            write_atomically(file, with_predictions(table, regressor.output_names(), predicted));
+          }};
 }
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace pathsum::cli {
 
 struct Outcome {
   Report report;
-  /// What --output gets, if not the results.
-  std::function<std::string()> output;
+  /// Writes the file named by --output, if that gets something other than the results.
+  std::function<void(const std::string&)> write_output;
 };
 
 /// Carries out the command, and saves its model if it makes one.

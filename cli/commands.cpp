@@ -43,8 +43,11 @@ int execute(const Arguments& arguments) {
   Report& report = outcome.report;
   report.command = arguments.line;
   terminal.clear();
-  if (arguments.has("output"))
-    write_atomically(arguments.text("output"), outcome.output ? outcome.output() : to_csv(report));
+  if (arguments.has("output") && outcome.write_output) {
+    outcome.write_output(arguments.text("output"));
+  } else if (arguments.has("output")) {
+    write_atomically(arguments.text("output"), to_csv(report));
+  }
   if (arguments.has("report")) write_atomically(arguments.text("report"), to_html(report));
   fmt::print("{}", arguments.has("json") ? to_json(report) : to_text(report));
   if (std::fflush(stdout) != 0) throw std::runtime_error("Can't write to standard output.");

@@ -110,6 +110,9 @@ TEST(Paths, TheirMeanWeightIsTheKernel) {
   double sum = 0.0;
   for (const double log_weight : drawn.log_weights) sum += std::exp(log_weight);
   EXPECT_NEAR(std::log(sum / 4000.0), exact_log_kernel(problem, point).real(), 0.02);
+  const support::ScratchFolder folder;
+  save_csv(drawn, folder.at("paths.csv"));
+  EXPECT_EQ(folder.read("paths.csv"), to_csv(drawn));
   EXPECT_EQ(drawn.times.back(), 1.0);
   EXPECT_NEAR(drawn.positions.front(), 0.0, 1e-12);
   EXPECT_NEAR(drawn.positions.back(), 1.0, 1e-12);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ std::string read_text(const std::filesystem::path& path, std::size_t limit_in_by
 
 /// After a failure or a crash the file holds its old contents or all of the new.
 void write_atomically(const std::filesystem::path& path, std::string_view text);
+
+/// The same for text too large to hold at once: `next_piece` is called until it returns nothing.
+void write_atomically(const std::filesystem::path& path, const std::function<std::string()>& next_piece);
 
 /// Refuses a place that can't be written, before a long run rather than after it.
 void require_writable(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,8 @@ std::string to_json(const Report& report);
 std::string to_csv(const Report& report);
 /// One row per path and time.
 std::string to_csv(const Paths& paths);
+/// The same into a file, a few paths at a time.
+void save_csv(const Paths& paths, const std::filesystem::path& file);
 /// One self-contained page with plots.
 std::string to_html(const Report& report);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "pathsum/files.hpp"
 #include "pathsum/report.hpp"
 #include "pathsum/table.hpp"
 #include "report/fields.hpp"
@@ -39,6 +40,27 @@ Row row_of(const Problem& problem, const Result& result) {
   return row;
 }
 
+std::string header_of(const Paths& paths) {
+  std::string text = paths.phases.empty() ? "path,time,log_weight" : "path,time,log_weight,phase";
+  for (std::size_t i = 0; i < paths.dimensions; ++i)
+    text += paths.dimensions == 1 ? ",x" : fmt::format(",x{}", i + 1);
+  return text + "\n";
+}
+
+std::string rows_of(const Paths& paths, std::size_t p) {
+  const std::string weight = paths.phases.empty()
+                                 ? fmt::to_string(paths.log_weights[p])
+                                 : fmt::format("{},{}", paths.log_weights[p], paths.phases[p]);
+  const double* position = &paths.positions[p * paths.times.size() * paths.dimensions];
+  std::string text;
+  for (const double time : paths.times) {
+    fmt::format_to(std::back_inserter(text), "{},{:.15g},{},{:.12g}\n", p + 1, time, weight,
+                   fmt::join(position, position + paths.dimensions, ","));
+    position += paths.dimensions;
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string to_csv(const Report& report) {
@@ -61,21 +83,17 @@ std::string to_csv(const Report& report) {
 }
 
 std::string to_csv(const Paths& paths) {
-  std::string text = paths.phases.empty() ? "path,time,log_weight" : "path,time,log_weight,phase";
-  for (std::size_t i = 0; i < paths.dimensions; ++i)
-    text += paths.dimensions == 1 ? ",x" : fmt::format(",x{}", i + 1);
-  const double* position = paths.positions.data();
-  for (std::size_t p = 0; p < paths.log_weights.size(); ++p) {
-    const std::string weight = paths.phases.empty()
-                                   ? fmt::to_string(paths.log_weights[p])
-                                   : fmt::format("{},{}", paths.log_weights[p], paths.phases[p]);
-    for (const double time : paths.times) {
-      fmt::format_to(std::back_inserter(text), "\n{},{:.15g},{},{:.12g}", p + 1, time, weight,
-                     fmt::join(position, position + paths.dimensions, ","));
-      position += paths.dimensions;
-    }
-  }
-  return text + "\n";
+  std::string text = header_of(paths);
+  for (std::size_t p = 0; p < paths.log_weights.size(); ++p) text += rows_of(paths, p);
+  return text;
+}
+
+void save_csv(const Paths& paths, const std::filesystem::path& file) {
+  std::size_t pieces = 0;
+  write_atomically(file, [&] {
+    if (pieces++ == 0) return header_of(paths);
+    return pieces - 2 < paths.log_weights.size() ? rows_of(paths, pieces - 2) : std::string();
+  });
 }
 
 }  // namespace pathsum

@@ -55,14 +55,25 @@ std::string read_text(const fs::path& path, std::size_t limit_in_bytes) {
 }
 
 void write_atomically(const fs::path& path, std::string_view text) {
+  write_atomically(path, [&] {
+    const std::string_view piece = text.substr(0, std::size_t{1} << 20);
+    text.remove_prefix(piece.size());
+    return std::string(piece);
+  });
+}
+
+void write_atomically(const fs::path& path, const std::function<std::string()>& next_piece) {
   const bool direct = is_stream(path);
   std::error_code code;
   const fs::path target = direct ? path : fs::weakly_canonical(path, code);
   const fs::path scratch = direct ? path : fs::path(fmt::format("{}.{}.part", target.string(), getpid()));
   const File file(std::fopen(scratch.c_str(), "wb"));
   if (!file) throw failure("write", path);
-  bool written =
-      std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() && std::fflush(file.get()) == 0;
+  bool written = true;
+  for (std::string piece = next_piece(); written && !piece.empty(); piece = next_piece()) {
+    written = std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
+  }
+  written = written && std::fflush(file.get()) == 0;
   if (written && !direct) {
     if (fs::exists(target, code)) fs::permissions(scratch, fs::status(target).permissions(), code);
     written = fsync(fileno(file.get())) == 0 && std::rename(scratch.c_str(), target.c_str()) == 0;
