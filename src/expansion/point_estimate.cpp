@@ -15,15 +15,6 @@ constexpr double affordable_variance = 4.0;
 constexpr double smallest_budget = 4096.0;
 constexpr double largest_budget = 2e7;
 
-/// Of the mean, relative to its square.
-double variance_of(const WeightedSums& total) {
-  return std::max(total.squares / std::norm(total.sums[0]) - 1.0 / total.paths, 0.0);
-}
-
-bool has_heavy_tail(const WeightedSums& total) {
-  return square(total.squares) < min_tail_count * total.fourths;
-}
-
 }  // namespace
 
 PointEstimate estimate_point(const Study& study, const ConditionedGenerator& generator, const Ends& ends,
@@ -36,8 +27,7 @@ PointEstimate estimate_point(const Study& study, const ConditionedGenerator& gen
                             static_cast<double>(width);
   const Matrix starts = ends.from.replicate(1, static_cast<Index>(width));
   const Matrix stops = ends.to.replicate(1, static_cast<Index>(width));
-  Index slices =
-      multiple_of_four(fixed ? std::max(*fixed, 8) : std::clamp(ends.beta / generator.step, 16.0, 1e5));
+  Index slices = fixed ? multiple_of_four(std::max(*fixed, 8)) : generator.slices_at(ends.beta);
   for (int refinements = 0;; ++refinements) {
     const Lattice lattice(system, generator.guide, Boundary::given, ends.beta, slices);
     Sampler sampler({.system = &system,

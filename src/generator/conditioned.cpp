@@ -15,8 +15,6 @@ constexpr std::size_t first_tiles = 16;
 constexpr double max_operations_per_point = 4e11;
 constexpr double expected_estimates = 100.0;
 
-Index slices_for(double beta, double step) { return multiple_of_four(std::clamp(beta / step, 16.0, 1e5)); }
-
 Guide guide_for(const Study& study, const TrainingBox& box) {
   const System& system = study.system;
   const double beta = 0.5 * (box.beta.low + box.beta.high);
@@ -53,7 +51,7 @@ class PointEstimate {
 
   Result run(const RandomKey& key) {
     const std::optional<int>& fixed = study_.options.slices;
-    Index slices = fixed ? multiple_of_four(std::max(*fixed, 8)) : slices_for(ends_.beta, generator_.step);
+    Index slices = fixed ? multiple_of_four(std::max(*fixed, 8)) : generator_.slices_at(ends_.beta);
     for (std::uint64_t attempt = 0; !sample(slices, key.branch(attempt), !fixed && attempt < 8); ++attempt) {
       slices = more_slices(slices, found_.slicing, slicing_share * tolerance_);
     }
@@ -64,7 +62,7 @@ class PointEstimate {
     result.paths = std::llround(total.paths);
     result.slices = static_cast<int>(slices);
     result.effective_fraction = square(total.moduli) / (total.squares * total.paths);
-    if (!(result.log_kernel->error() <= tolerance_) || has_heavy_tail()) {
+    if (!(result.log_kernel->error() <= tolerance_) || has_heavy_tail(tally_.total())) {
       result.status = Status::unreliable;
       result.warnings.emplace_back(
           "The saved generator's weights are too uneven here to meet the tolerance; loosen --tolerance, or "
@@ -75,18 +73,12 @@ class PointEstimate {
 
  private:
   /// Paths are independent, so their own scatter gives the error more precisely than the tiles'.
-  [[nodiscard]] double statistical() const {
-    const WeightedSums& total = tally_.total();
-    return std::sqrt(std::max(total.squares / std::norm(total.sums[0]) - 1.0 / total.paths, 0.0));
-  }
+  [[nodiscard]] double statistical() const { return std::sqrt(variance_of(tally_.total())); }
 
   [[nodiscard]] double systematic() const {
     return std::hypot(
         found_.slicing.error,
         2e-7 * (10.0 + std::abs(found_.logarithm.real() + ends_.beta * generator_.guide.reference.energy)));
-  }
-  [[nodiscard]] bool has_heavy_tail() const {
-    return square(tally_.total().squares) < min_tail_count * tally_.total().fourths;
   }
 
   /// Returns false if the slices turn out to be too few.
@@ -113,8 +105,8 @@ class PointEstimate {
       if (may_refine && found_.slicing.certain_error > slicing_share * tolerance_) return false;
       const double room = square(tolerance_) - square(std::min(systematic(), 0.8 * tolerance_));
       const double shortfall = square(statistical()) / std::min(room, square(loosest_statistical_error));
-      const bool is_met =
-          shortfall <= 1.0 && std::hypot(statistical(), systematic()) <= tolerance_ && !has_heavy_tail();
+      const bool is_met = shortfall <= 1.0 && std::hypot(statistical(), systematic()) <= tolerance_ &&
+                          !has_heavy_tail(tally_.total());
       if (is_met || !(wanted * std::max(shortfall, 1.0) < most)) return true;
       if (may_refine && shortfall < 0.1 && systematic() > tolerance_) return false;
       wanted *= shortfall > 1.0 ? std::clamp(1.05 * shortfall, 1.1, 4.0) : 2.0;
@@ -130,6 +122,18 @@ class PointEstimate {
 };
 
 }  // namespace
+
+double variance_of(const WeightedSums& total) {
+  return std::max(total.squares / std::norm(total.sums[0]) - 1.0 / total.paths, 0.0);
+}
+
+bool has_heavy_tail(const WeightedSums& total) {
+  return square(total.squares) < min_tail_count * total.fourths;
+}
+
+Index ConditionedGenerator::slices_at(double beta) const {
+  return multiple_of_four(std::clamp(beta / step, 16.0, 1e5));
+}
 
 std::vector<Ends> random_ends(const TrainingBox& box, std::size_t count, const RandomKey& key) {
   const Index d = box.low.size();
@@ -177,13 +181,12 @@ void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, d
       starts.col(c) = pairs[c / paths_per_pair].from;
       ends.col(c) = pairs[c / paths_per_pair].to;
     }
-    const Lattice lattice(study.system, guide, Boundary::given, pairs[0].beta,
-                          slices_for(pairs[0].beta, step));
+    const Lattice lattice(study.system, guide, Boundary::given, pairs[0].beta, slices_at(pairs[0].beta));
     Sampler(setup_on(lattice)).run({.key = key, .record = &record, .starts = &starts, .ends = &ends});
   };
   const double beta = 0.5 * (box.beta.low + box.beta.high);
-  const double per_path = Sampler::operations(
-      setup_on(Lattice(study.system, guide, Boundary::given, beta, slices_for(beta, step))));
+  const double per_path =
+      Sampler::operations(setup_on(Lattice(study.system, guide, Boundary::given, beta, slices_at(beta))));
   const TrainingGoal goal{.worth = expected_estimates * per_path / square(tolerance),
                           .healthy_variance = 0.1 * static_cast<double>(box.low.size()),
                           .max_operations = 2e11 * std::sqrt(static_cast<double>(box.low.size()))};

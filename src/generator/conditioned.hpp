@@ -6,6 +6,7 @@
 #include "generator/trainer.hpp"
 #include "pathsum/result.hpp"
 #include "potential/propagator.hpp"
+#include "stats/tally.hpp"
 
 namespace pathsum {
 
@@ -17,6 +18,9 @@ struct ConditionedGenerator {
   Proposal proposal;
   double step = 0.0;  ///< The slices' length in training.
   TrainingState training;
+
+  /// The slices to start with at this beta.
+  [[nodiscard]] Index slices_at(double beta) const;
 
   /// Untrained.
   static ConditionedGenerator start(const Study& study, const TrainingBox& box);
@@ -31,6 +35,10 @@ struct ConditionedGenerator {
                                              const std::vector<double>& relative_errors,
                                              const RandomKey& key) const;
 };
+
+/// Of the mean weight of independent paths, relative to its square.
+double variance_of(const WeightedSums& total);
+bool has_heavy_tail(const WeightedSums& total);
 
 /// Uniform in the box.
 std::vector<Ends> random_ends(const TrainingBox& box, std::size_t count, const RandomKey& key);
