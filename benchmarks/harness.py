@@ -1,9 +1,11 @@
-"""What the benchmarks share: timing a process, and printing a table."""
+"""What the benchmarks share: a race's record, timing a process, and printing a table."""
 
+import importlib.util
 import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
@@ -14,6 +16,18 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 PATHSUM = ROOT / "build/release/pathsum"
 PEERS = ROOT / "benchmarks/peers"
+
+
+@dataclass
+class Race:
+    """One row of the table of ratios. Times are in seconds; `theirs` is None if the peer is not installed."""
+
+    case: str
+    error: float | str
+    peer: str
+    theirs: float | None
+    ours: float
+    note: str = ""
 
 
 @dataclass
@@ -48,6 +62,15 @@ def pathsum(*arguments: object, seeds: int = 1) -> Timing:
     run = next(r for r in runs if r.wall == statistics.median_low(r.wall for r in runs))
     run.output = run.output["results"][0]
     return run
+
+
+def is_installed(package: str) -> bool:
+    return importlib.util.find_spec(package) is not None
+
+
+def peer(package: str, script: str, *arguments: object) -> Any:
+    """What a script in peers/ prints, or None if its package is missing."""
+    return timed(sys.executable, PEERS / script, *arguments).output if is_installed(package) else None
 
 
 def check(name: str, value: float, error: float, exact: float) -> None:

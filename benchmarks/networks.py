@@ -20,5 +20,5 @@ def rows() -> Iterator[list[object]]:
         yield [network, *(f"{run.output['effective_fraction']:.2f}, {run.cpu:.2f} s" for run in runs)]
 
 
-if __name__ == "__main__":
+def tables() -> None:
     print_table("Effective fraction and CPU seconds to 0.002", ["network", *CASES], rows())

@@ -2,10 +2,9 @@
 
 import math
 import subprocess
-import sys
 from collections.abc import Iterator
 
-from harness import PEERS, ROOT, Timing, check, pathsum, print_table, timed
+from harness import PEERS, ROOT, Race, Timing, check, pathsum, peer, print_table, timed
 
 BETA, TOLERANCE = 4, 0.002
 # (a, b, J), the exact ln Z of 16 sites, and the slices that PIMC and JAX need for half the tolerance.
@@ -26,7 +25,7 @@ def log_z(formula: str, beta: float, tolerance: float, seeds: int) -> Timing:
     return pathsum("thermo", "--potential", formula, "--beta", beta, "--tolerance", tolerance, seeds=seeds)
 
 
-def races() -> Iterator[list[object]]:
+def races() -> Iterator[Race]:
     pimc = ROOT / "build/release/pimc_ring"
     subprocess.run(
         ["g++", "-O3", "-march=native", "-ffast-math", PEERS / "pimc_ring.cpp", "-o", pimc], check=True
@@ -35,24 +34,19 @@ def races() -> Iterator[list[object]]:
         ours = log_z(ring(16, *constants), BETA, TOLERANCE, seeds=3)
         check(name, ours.output["log_z"]["value"], ours.output["log_z"]["error"], exact)
         error = DEEP_PEER_ERROR if name == "ring16-deep" else TOLERANCE
+        scale = (error / TOLERANCE) ** 2
+        scaled = f"; peer scaled from {error}" if scale > 1 else ""
+        case = f"ln Z, {name}"
+
         chain = timed(pimc, 16, *constants, BETA, chain_slices, error, 1).output
         check("pimc_ring", chain["log_z"], math.hypot(chain["error"], TOLERANCE / 2), exact)
-        chain_seconds = chain["seconds"] * (error / TOLERANCE) ** 2
-        learned = timed(
-            sys.executable, PEERS / "jax_generator.py", 16, *constants, BETA, slices, error
-        ).output
-        check("jax_generator", learned["log_z"], math.hypot(learned["error"], TOLERANCE / 2), exact)
-        sampling = (learned["seconds"] - learned["train_seconds"]) * (error / TOLERANCE) ** 2
-        jax_seconds = learned["train_seconds"] + sampling
-        yield [
-            name,
-            ours.wall,
-            jax_seconds,
-            jax_seconds / ours.wall,
-            ours.cpu,
-            chain_seconds,
-            chain_seconds / ours.cpu,
-        ]
+        yield Race(case, TOLERANCE, "PIMC", scale * chain["seconds"], ours.cpu, f"CPU time{scaled}")
+
+        seconds = None
+        if learned := peer("jax", "jax_generator.py", 16, *constants, BETA, slices, error):
+            check("jax_generator", learned["log_z"], math.hypot(learned["error"], TOLERANCE / 2), exact)
+            seconds = learned["train_seconds"] + scale * (learned["seconds"] - learned["train_seconds"])
+        yield Race(case, TOLERANCE, "JAX", seconds, ours.wall, f"training included{scaled}")
 
 
 def scaling() -> Iterator[list[object]]:
@@ -63,12 +57,7 @@ def scaling() -> Iterator[list[object]]:
         yield [sites, beta, tolerance, run.output["paths"], run.output["slices"], run.cpu, run.megabytes]
 
 
-if __name__ == "__main__":
-    print_table(
-        f"ln Z to {TOLERANCE}, training included",
-        ["case", "pathsum s", "JAX s", "JAX / pathsum", "pathsum CPU s", "PIMC CPU s", "PIMC / pathsum"],
-        races(),
-    )
+def tables() -> None:
     print_table(
         "Scaling of the single-well ring",
         ["sites", "beta", "tolerance", "paths", "slices", "CPU s", "peak MB"],
