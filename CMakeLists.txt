@@ -48,6 +48,9 @@ target_link_libraries(pathsum_commands PUBLIC pathsum PRIVATE CLI11::CLI11 fmt::
 add_executable(pathsum_cli cli/main.cpp)
 set_target_properties(pathsum_cli PROPERTIES OUTPUT_NAME pathsum)
 target_link_libraries(pathsum_cli PRIVATE pathsum_commands)
+if(NOT SKBUILD)
+  include(cmake/mpi.cmake)
+endif()
 
 if(PATHSUM_TESTS)
   enable_testing()

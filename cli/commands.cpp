@@ -1,11 +1,13 @@
 #include "commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
 #include "actions.hpp"
+#include "launcher.hpp"
 #include "pathsum/files.hpp"
 
 namespace pathsum::cli {
@@ -36,10 +38,11 @@ void check_outputs(const Arguments& arguments) {
   }
 }
 
-int execute(const Arguments& arguments) {
+int execute(const Arguments& arguments, bool speaks) {
   check_outputs(arguments);
-  Terminal terminal(arguments.has("quiet"));
+  Terminal terminal(arguments.has("quiet") || !speaks);
   Outcome outcome = act(Values(arguments, terminal));
+  if (!speaks) return 0;
   Report& report = outcome.report;
   report.command = arguments.line;
   terminal.clear();
@@ -61,17 +64,27 @@ int execute(const Arguments& arguments) {
   return std::ranges::count(report.results, Status::unreliable, &Result::status) > 0 ? unreliable_status : 0;
 }
 
-int complain(const char* message, int status) {
-  static_cast<void>(std::fprintf(stderr, "pathsum: %s\n", message));
-  return status;
-}
-
 }  // namespace
 
 int run(int argc, const char* const* argv) {
+  hand_over_to_mpi(argv);
+  return run(argc, argv, {});
+}
+
+int run(int argc, const char* const* argv, const Ranks& ranks) {
+  const bool speaks = ranks.own == 0;
+  const auto complain = [&](const char* message, int status) {
+    if (speaks) static_cast<void>(std::fprintf(stderr, "pathsum: %s\n", message));
+    return speaks ? status : 0;
+  };
   try {
-    const std::optional<Arguments> arguments = parse_arguments(argc, argv);
-    return arguments ? execute(*arguments) : 0;
+    int status = 0;
+    const auto job = [&] {
+      if (const std::optional<Arguments> arguments = parse_arguments(argc, argv))
+        status = execute(*arguments, speaks);
+    };
+    run_together(ranks, job, fmt::format("{}", fmt::join(argv + 1, argv + argc, "\n")));
+    return status;
   } catch (const InputError& error) {
     return complain(error.what(), bad_input_status);
   } catch (const std::bad_alloc&) {

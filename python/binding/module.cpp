@@ -146,7 +146,8 @@ void bind_text(nb::module_& module) {
   module.def("run_command", [](const nb::list& arguments) {
     std::vector<const char*> words;
     for (const nb::handle word : arguments) words.push_back(nb::cast<nb::bytes>(word).c_str());
-    return cli::run(static_cast<int>(words.size()), words.data());
+    words.push_back(nullptr);
+    return cli::run(static_cast<int>(arguments.size()), words.data());
   });
 }
 

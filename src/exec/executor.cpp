@@ -6,19 +6,45 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
+#include "exec/team.hpp"
 #include "linalg/lapack.hpp"
 
 namespace pathsum {
+namespace {
+
+enum class Stop : char { no, out_of_time, interrupted };
+
+/// Rank r did tiles r, r + count, ...; afterwards every rank has them all.
+void spread(std::size_t tiles, const Executor::Carry& carry) {
+  const Ranks& ranks = team::ranks();
+  const auto carry_those_of = [&](std::size_t rank, Parcel parcel) {
+    for (std::size_t tile = rank; tile < tiles; tile += ranks.count) carry(tile, parcel);
+  };
+  std::string own;
+  carry_those_of(ranks.own, Parcel::packing(own));
+  const std::vector<std::string_view> all = team::exchange({team::Occasion::tiles, tiles}, own);
+  for (std::size_t rank = 0; rank < ranks.count; ++rank) {
+    if (rank != ranks.own) carry_those_of(rank, Parcel::unpacking(all[rank]));
+  }
+}
+
+}  // namespace
 
 struct Executor::Pool {
   SerialBlas serial_blas;
   tbb::task_arena arena;  // starts its threads on first use
+  std::thread::id calling_thread = std::this_thread::get_id();
+  std::atomic<Stop> stop = Stop::no;
 };
 
 Executor::Executor(const Options& options) : options_(options), pool_(std::make_unique<Pool>()) {
   const int cores = tbb::info::default_concurrency();
-  workers_ = std::clamp(options.threads.value_or(cores), 1, cores);
+  const std::size_t neighbours = team::ranks().on_this_machine;
+  const int fair = neighbours == 1 ? cores : static_cast<int>(std::thread::hardware_concurrency() / neighbours);
+  workers_ = std::clamp(options.threads.value_or(fair), 1, cores);
 }
 
 Executor::~Executor() = default;
@@ -35,18 +61,70 @@ void Executor::for_each(std::size_t tiles, const Task& task) {
   });
 }
 
+bool Executor::is_alone() const { return has_own_job_ || team::ranks().count == 1; }
+
+void Executor::share_each(std::size_t tiles, const Task& task, const Carry& carry) {
+  if (is_alone()) return for_each(tiles, task);
+  const Ranks& ranks = team::ranks();
+  for_each((tiles + ranks.count - 1 - ranks.own) / ranks.count,
+           [&](std::size_t turn, std::size_t worker) { task(turn * ranks.count + ranks.own, worker); });
+  spread(tiles, carry);
+}
+
+void Executor::share_each_job(std::size_t jobs, const std::function<void(std::size_t)>& job,
+                              const Carry& carry) {
+  const Ranks& ranks = team::ranks();
+  const std::size_t dealt = is_alone() ? 0 : jobs - jobs % ranks.count;
+  if (dealt > 0) {
+    has_own_job_ = true;
+    for (std::size_t number = ranks.own; number < dealt; number += ranks.count) job(number);
+    has_own_job_ = false;
+    spread(dealt, carry);
+  }
+  for (std::size_t number = dealt; number < jobs; ++number) job(number);
+}
+
+std::size_t Executor::breadth() {
+  if (is_alone()) return workers_;
+  if (!breadth_) {
+    // Every rank is dealt as many tiles, so the narrowest sets the pace.
+    const std::vector<std::string_view> all = team::exchange({team::Occasion::workers}, std::string(workers_, ' '));
+    breadth_ = all.size() * std::ranges::min(all, {}, &std::string_view::size).size();
+  }
+  return *breadth_;
+}
+
 void Executor::report(std::string_view stage, double fraction) const {
   if (options_.on_progress) options_.on_progress({stage, std::clamp(fraction, 0.0, 1.0)});
 }
 
-const std::optional<std::string>& Executor::stop_reason() {
-  if (stop_reason_) return stop_reason_;
-  if (options_.interrupted && options_.interrupted()) {
-    stop_reason_ = "The run was interrupted; this is the estimate so far.";
+bool Executor::is_impatient() {
+  std::atomic<Stop>& stop = pool_->stop;
+  if (stop != Stop::no) return true;
+  if (options_.interrupted && std::this_thread::get_id() == pool_->calling_thread && options_.interrupted()) {
+    stop = Stop::interrupted;
   } else if (options_.max_seconds && clock_.seconds() > *options_.max_seconds) {
-    stop_reason_ =
-        fmt::format("The limit of {:g} seconds was reached; raise --max-seconds.", *options_.max_seconds);
+    stop = Stop::out_of_time;
   }
+  return stop != Stop::no;
+}
+
+const std::optional<std::string>& Executor::stop_reason() {
+  if (all_have_stopped_) return stop_reason_;
+  Stop stop = is_impatient() ? pool_->stop.load() : Stop::no;
+  if (!is_alone()) {
+    const std::string own(stop == Stop::no ? 0 : 1, static_cast<char>(stop));
+    for (const std::string_view theirs : team::exchange({team::Occasion::stop}, own)) {
+      if (!theirs.empty()) stop = std::max(stop, static_cast<Stop>(theirs[0]));
+    }
+  }
+  if (stop == Stop::no) return stop_reason_;
+  pool_->stop = stop;
+  all_have_stopped_ = !has_own_job_;
+  stop_reason_ = stop == Stop::interrupted
+                     ? "The run was interrupted; this is the estimate so far."
+                     : fmt::format("The limit of {:g} seconds was reached; raise --max-seconds.",
+                                   options_.max_seconds.value_or(clock_.seconds()));
   return stop_reason_;
 }
 

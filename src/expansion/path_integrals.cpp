@@ -27,19 +27,18 @@ struct SceneSampler {
   /// Once the run must stop, the remaining points get a token number of paths.
   [[nodiscard]] std::vector<PointEstimate> estimate(const Study& study, const Batch& batch,
                                                     const RandomKey& key) const {
-    constexpr double work_between_polls = 2e7;
-    std::vector<PointEstimate> found(batch.ends.size());
-    for (std::size_t first = 0, last = 0; first < found.size(); first = last) {
-      for (double work = 0.0;
-           last < found.size() && (work < work_between_polls || last - first < study.executor.workers());
-           ++last)
+    const std::size_t breadth = study.executor.breadth();
+    const double work_between_polls = 1e7 * static_cast<double>(breadth);
+    std::vector<PointEstimate> found;
+    for (std::size_t first = 0, last = 0; first < batch.ends.size(); first = last) {
+      for (double work = 0.0; last < batch.ends.size() && (work < work_between_polls || last - first < breadth); ++last)
         work += std::max(1.0 / square(batch.errors[last]), 1e5);
       const bool must_stop = study.executor.should_stop();
-      study.executor.for_each(last - first, [&](std::size_t offset, std::size_t) {
+      const auto estimate_one = [&](std::size_t offset, std::size_t) {
         const std::size_t n = first + offset;
-        found[n] =
-            estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n], key.branch(n));
-      });
+        return estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n], key.branch(n));
+      };
+      std::ranges::copy(study.executor.share<PointEstimate>(last - first, estimate_one), std::back_inserter(found));
     }
     return found;
   }

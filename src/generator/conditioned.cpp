@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/carried_results.hpp"
 #include "generator/measurement.hpp"
 #include "generator/slicing.hpp"
 #include "potential/rays.hpp"
@@ -204,20 +205,24 @@ ConditionedGenerator ConditionedGenerator::train(const Study& study, const Train
 std::vector<Result> ConditionedGenerator::estimate(const Study& study, const std::vector<Ends>& points,
                                                    const std::vector<double>& relative_errors,
                                                    const RandomKey& key) const {
-  std::vector<Result> results(points.size());
-  for (std::size_t first = 0, count = 0; first < points.size(); first += count) {
+  std::vector<Result> results;
+  while (results.size() < points.size()) {
+    const std::size_t first = results.size();
     study.executor.report("sampling", static_cast<double>(first) / static_cast<double>(points.size()));
     // A stopped run still gives every point its first few paths.
     const std::optional<std::string>& stop = study.executor.stop_reason();
-    count =
-        std::min(points.size() - first, study.executor.workers() * (relative_errors[first] < 3e-3 ? 2 : 32));
-    study.executor.for_each(count, [&](std::size_t offset, std::size_t) {
+    const std::size_t count =
+        std::min(points.size() - first, study.executor.breadth() * (relative_errors[first] < 3e-3 ? 2 : 32));
+    const auto estimate_one = [&](std::size_t offset, std::size_t) {
       const std::size_t p = first + offset;
-      results[p] = PointEstimate(study, *this, points[p], stop ? 1.0 : relative_errors[p]).run(key.branch(p));
-      if (!stop) return;
-      results[p].status = Status::unreliable;
-      results[p].warnings = {*stop};
-    });
+      Result result = PointEstimate(study, *this, points[p], stop ? 1.0 : relative_errors[p]).run(key.branch(p));
+      if (stop) {
+        result.status = Status::unreliable;
+        result.warnings = {*stop};
+      }
+      return result;
+    };
+    std::ranges::move(study.executor.share<Result>(count, estimate_one), std::back_inserter(results));
   }
   return results;
 }

@@ -30,7 +30,7 @@ struct ConditionedGenerator {
   static ConditionedGenerator train(const Study& study, const TrainingBox& box, double tolerance);
 
   /// ln K in x for each pair of ends, to the given total error, in log_kernel. It takes at least 1,024
-  /// paths a point, and shares the points between threads. A result that falls short is unreliable.
+  /// paths a point, and shares the points between ranks and threads. A result that falls short is unreliable.
   [[nodiscard]] std::vector<Result> estimate(const Study& study, const std::vector<Ends>& points,
                                              const std::vector<double>& relative_errors,
                                              const RandomKey& key) const;

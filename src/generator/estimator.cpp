@@ -8,6 +8,10 @@
 #include "stats/estimates.hpp"
 
 namespace pathsum {
+
+PATHSUM_CARRIED_FIELDS(WeightedSums, log_scale, paths, sums, moduli, squares, fourths)
+PATHSUM_CARRIED_FIELDS(Measurement::Tile, basic, details, log_weight_sum, log_weight_squares, undefined_paths)
+
 namespace {
 
 /// About two minutes on two cores. --max-seconds replaces it.
@@ -92,11 +96,14 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
   const RandomKey key = question_.key.branch(attempt_).branch(stratum);
   const bool has_details = question_.wants_energy || question_.wants_positions;
   const double cost = tile_operations(stratum);
-  const auto wave = static_cast<std::size_t>(std::clamp(operations_per_wave / cost, 4.0, 256.0));
+  // Every rank holds a whole wave's sums, so a wide run takes few tiles a worker.
+  const auto breadth = static_cast<double>(study_.executor.breadth());
+  const auto wave = static_cast<std::size_t>(
+      breadth * std::ceil(std::min(0.5 * operations_per_wave / cost, std::max(256.0 / breadth, 8.0))));
   for (std::size_t done = 0; done < tiles && (sums.basic.tiles() < 4 || !study_.executor.should_stop());) {
     const std::size_t first = sums.basic.tiles();
     const std::size_t count = std::min(wave, tiles - done);
-    const auto results = study_.executor.map<Measurement::Tile>(count, [&](std::size_t t,
+    const auto results = study_.executor.share<Measurement::Tile>(count, [&](std::size_t t,
                                                                            std::size_t worker) {
       // Energies cost two more evaluations of V, so most tiles of a long run go without.
       const bool with_details = has_details && (details_are_short_ || (first + t) % 4 == 0);
@@ -110,10 +117,10 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
       sums.log_weights += tile.log_weight_sum;
       sums.log_weight_squares += tile.log_weight_squares;
       sums.undefined_paths += tile.undefined_paths;
+      operations_ += cost;
+      if (details_are_short_) detail_operations_ += cost;
     }
     done += count;
-    operations_ += cost * static_cast<double>(count);
-    if (details_are_short_) detail_operations_ += cost * static_cast<double>(count);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "generator/generator.hpp"
 
+#include "exec/carried_results.hpp"
 #include "generator/path_drawing.hpp"
 #include "generator/projection.hpp"
 
@@ -47,17 +48,12 @@ RandomKey key_for(const Study& study, std::size_t question) {
 }  // namespace
 
 std::vector<Result> kernel(const Study& study, const std::vector<Ends>& points) {
-  std::vector<Result> results;
-  for (const Ends& ends : points) {
+  return study.executor.share_jobs<Result>(points.size(), [&](std::size_t p) {
     Lessons none;
-    results.push_back(answer(study,
-                             {.beta = ends.beta,
-                              .ends = &ends,
-                              .tolerance = study.tolerance,
-                              .key = key_for(study, results.size())},
-                             none));
-  }
-  return results;
+    return answer(
+        study, {.beta = points[p].beta, .ends = &points[p], .tolerance = study.tolerance, .key = key_for(study, p)},
+        none);
+  });
 }
 
 std::vector<Result> thermo(const Study& study, const std::vector<double>& betas) {

@@ -14,9 +14,13 @@ JacobianBlock::JacobianBlock(Rows<const float> rows, std::size_t count, std::siz
   constexpr std::size_t strip = 16;
   constexpr std::size_t chunk = 1024;  // keeps a strip in the first-level cache
   const std::size_t strips = (count + strip - 1) / strip;
-  const auto fill_strip = [&](std::size_t number, std::size_t) {
-    // Long and short strips alternate, so that threads get even shares.
-    const std::size_t top = strip * (number % 2 == 0 ? number / 2 : strips - 1 - number / 2);
+  // Two long strips alternate with two short ones, so that threads and ranks get even shares.
+  const auto top_of = [&](std::size_t number) {
+    const bool is_short = (number % 2 == 0) == (number / 2 % 2 == 0);
+    return strip * (is_short ? number / 2 : strips - 1 - number / 2);
+  };
+  const auto sum_strip = [&](std::size_t number, std::size_t) {
+    const std::size_t top = top_of(number);
     const std::size_t height = std::min(strip, count - top);
     Eigen::MatrixXf sums =
         Eigen::MatrixXf::Zero(static_cast<Index>(height), static_cast<Index>(top + height));
@@ -25,13 +29,14 @@ JacobianBlock::JacobianBlock(Rows<const float> rows, std::size_t count, std::siz
       accumulate(OuterProduct<float>{
           part, top + height, part.from_row(top), height, std::min(chunk, samples - first), {sums.data()}});
     }
-    gram_.block(static_cast<Index>(top), 0, sums.rows(), sums.cols()) =
-        sums.cast<double>() / static_cast<double>(samples);
+    return sums;
   };
-  if (executor != nullptr) {
-    executor->for_each(strips, fill_strip);
-  } else {
-    for (std::size_t number = 0; number < strips; ++number) fill_strip(number, 0);
+  std::vector<Eigen::MatrixXf> sums;
+  if (executor != nullptr) sums = executor->share<Eigen::MatrixXf>(strips, sum_strip);
+  for (std::size_t number = 0; number < strips; ++number) {
+    if (executor == nullptr) sums.push_back(sum_strip(number, 0));
+    gram_.block(static_cast<Index>(top_of(number)), 0, sums[number].rows(), sums[number].cols()) =
+        sums[number].cast<double>() / static_cast<double>(samples);
   }
 }
 

@@ -9,7 +9,7 @@ namespace pathsum {
 /// Some rows of a Jacobian, one per parameter, and their inner products over the samples.
 class JacobianBlock {
  public:
-  /// With an executor, the work is shared between threads.
+  /// With an executor, the work is shared between threads and ranks.
   JacobianBlock(Rows<const float> rows, std::size_t count, std::size_t samples, Executor* executor);
 
   struct Fit {
@@ -27,5 +27,7 @@ class JacobianBlock {
   std::size_t samples_;
   Matrix gram_;
 };
+
+PATHSUM_CARRIED_FIELDS(JacobianBlock::Fit, step, explained, freedom)
 
 }  // namespace pathsum

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "exec/team.hpp"
 #include "generator/conditioned.hpp"
 #include "generator/draw_kernels.hpp"
 #include "pathsum/files.hpp"
@@ -176,7 +177,7 @@ double validate(const Study& study, const TrainingBox& box, const ConditionedGen
 TrainedPropagator train(const Study& study, const TrainingBox& box,
                         const std::optional<Checkpoint>& checkpoint, const json& scope) {
   ConditionedGenerator generator = ConditionedGenerator::start(study, box);
-  if (checkpoint && checkpoint->resume && std::filesystem::exists(checkpoint->path))
+  if (checkpoint && checkpoint->resume && team::as_the_first_sees([&] { return std::filesystem::exists(checkpoint->path); }))
     resume(*checkpoint, scope, generator);
   const auto save = [&] {
     const TrainingState& state = generator.training;
@@ -202,7 +203,7 @@ TrainedPropagator train(const Study& study, const TrainingBox& box,
     training.warnings.push_back(*reason);
     if (checkpoint) save();
   } else {
-    if (checkpoint) std::filesystem::remove(checkpoint->path);
+    if (checkpoint && team::is_first()) std::filesystem::remove(checkpoint->path);
     if (training.validation_error->value > study.tolerance) {
       training.warnings.emplace_back(
           "The generator's weights stay too uneven for the tolerance; train on a smaller range or a shorter "

@@ -55,11 +55,14 @@ class Batch {
     log_weights_.resize(samples());
     residuals_.resize(samples());
     records_.resize(executor.workers());
-    executor.for_each(tiles, [&](std::size_t tile, std::size_t worker) {
-      source_.draw(key.at_tile(tile), worker, records_[worker]);
-      for (std::size_t s = 0; s < source_.segments; ++s)
-        store(records_[worker], s, s * paths_ + tile * source_.width);
-    });
+    executor.share_each(
+        tiles,
+        [&](std::size_t tile, std::size_t worker) {
+          source_.draw(key.at_tile(tile), worker, records_[worker]);
+          for (std::size_t s = 0; s < source_.segments; ++s)
+            store(records_[worker], s, s * paths_ + tile * source_.width);
+        },
+        [&](std::size_t tile, Parcel& parcel) { carry(tile, parcel); });
     const std::size_t group = source_.group == 0 ? paths_ : source_.group;
     if (source_.group == 0) {
       find_residuals(group);
@@ -134,6 +137,14 @@ class Batch {
     });
   }
 
+  void carry(std::size_t tile, Parcel& parcel) {
+    for (std::size_t column = tile * source_.width; column < samples(); column += paths_) {
+      parcel.carry_in_place(&log_weights_[column], source_.width);
+      for (std::size_t row = 0; row < rows_; ++row)
+        parcel.carry_in_place(jacobian_[row] + column, source_.width);
+    }
+  }
+
   void centre(float* row, std::size_t group) const {
     for (std::size_t first = 0; first < samples(); first += group) {
       FloatMap part(row + first, static_cast<Index>(group));
@@ -195,7 +206,7 @@ class Batch {
   void fit_individually(std::size_t first, std::size_t each, double ridge, double radius, Executor& executor,
                         Vector& solution) {
     if (each == 0) return;
-    const auto fits = executor.map<JacobianBlock::Fit>(coordinates_, [&](std::size_t i, std::size_t) {
+    const auto fits = executor.share<JacobianBlock::Fit>(coordinates_, [&](std::size_t i, std::size_t) {
       return JacobianBlock(jacobian_.view().from_row(first + i * each), each, samples(), nullptr)
           .fit(residuals_.data(), 8.0 * ridge, 0.5 * radius);
     });

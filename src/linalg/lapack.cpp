@@ -21,6 +21,7 @@ void zgeev_(const char*, const char*, const int*, pathsum::Complex*, const int*,
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
 void dpotrs_(const char*, const int*, const int*, const double*, const int*, double*, const int*, int*,
              std::size_t);
+char* openblas_get_corename();
 int openblas_get_num_threads();
 void openblas_set_num_threads(int);
 }
@@ -119,6 +120,8 @@ Matrix cholesky_solve(const Matrix& factor, Matrix right_sides) {
   check(info, "dpotrs");
   return right_sides;
 }
+
+const char* blas_kernels() { return openblas_get_corename(); }
 
 SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) { openblas_set_num_threads(1); }
 SerialBlas::~SerialBlas() { openblas_set_num_threads(threads_); }

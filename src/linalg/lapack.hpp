@@ -24,6 +24,9 @@ Eigensystem<Complex> diagonalise(ComplexMatrix general);
 std::optional<Matrix> cholesky(Matrix symmetric);
 Matrix cholesky_solve(const Matrix& factor, Matrix right_sides);
 
+/// The kind of processor that OpenBLAS chose its kernels for. Its digits depend on that.
+const char* blas_kernels();
+
 /// Keeps OpenBLAS on one thread while alive, since its digits depend on its thread count.
 class SerialBlas {
  public:

@@ -9,6 +9,7 @@
 #include <memory>
 #include <system_error>
 
+#include "exec/team.hpp"
 #include "pathsum/problem.hpp"
 
 namespace pathsum {
@@ -32,9 +33,7 @@ bool is_stream(const fs::path& path) {
   return fs::is_other(fs::status(path, ignored));
 }
 
-}  // namespace
-
-std::string read_text(const fs::path& path, std::size_t limit_in_bytes) {
+std::string read_here(const fs::path& path, std::size_t limit_in_bytes) {
   const File file(std::fopen(path.c_str(), "rb"));
   if (!file) throw failure("read", path);
   std::string text;
@@ -54,6 +53,12 @@ std::string read_text(const fs::path& path, std::size_t limit_in_bytes) {
   return text;
 }
 
+}  // namespace
+
+std::string read_text(const fs::path& path, std::size_t limit_in_bytes) {
+  return team::as_the_first_sees([&] { return read_here(path, limit_in_bytes); });
+}
+
 void write_atomically(const fs::path& path, std::string_view text) {
   write_atomically(path, [&] {
     const std::string_view piece = text.substr(0, std::size_t{1} << 20);
@@ -63,6 +68,7 @@ void write_atomically(const fs::path& path, std::string_view text) {
 }
 
 void write_atomically(const fs::path& path, const std::function<std::string()>& next_piece) {
+  if (!team::is_first()) return;
   const bool direct = is_stream(path);
   std::error_code code;
   const fs::path target = direct ? path : fs::weakly_canonical(path, code);
@@ -85,6 +91,7 @@ void write_atomically(const fs::path& path, const std::function<std::string()>& 
 }
 
 void require_writable(const fs::path& path) {
+  if (!team::is_first()) return;
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) throw failure("write", path, EISDIR);
   const fs::path place = is_stream(path) ? path : fs::absolute(path).parent_path();
