@@ -17,7 +17,8 @@ inline Ranks ranks_of(MPI_Comm communicator) {
     question(about, &answer);
     return static_cast<std::size_t>(answer);
   };
-  const auto all_gather = [communicator](std::string_view own, std::span<const std::size_t> sizes, char* all) {
+  const auto all_gather = [communicator](std::string_view own, std::span<const std::size_t> sizes,
+                                         char* all) {
     const std::vector<int> counts(sizes.begin(), sizes.end());
     std::vector<int> starts(counts.size());
     std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);

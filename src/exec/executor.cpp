@@ -43,7 +43,8 @@ struct Executor::Pool {
 Executor::Executor(const Options& options) : options_(options), pool_(std::make_unique<Pool>()) {
   const int cores = tbb::info::default_concurrency();
   const std::size_t neighbours = team::ranks().on_this_machine;
-  const int fair = neighbours == 1 ? cores : static_cast<int>(std::thread::hardware_concurrency() / neighbours);
+  const int fair =
+      neighbours == 1 ? cores : static_cast<int>(std::thread::hardware_concurrency() / neighbours);
   workers_ = std::clamp(options.threads.value_or(fair), 1, cores);
 }
 
@@ -88,7 +89,8 @@ std::size_t Executor::breadth() {
   if (is_alone()) return workers_;
   if (!breadth_) {
     // Every rank is dealt as many tiles, so the narrowest sets the pace.
-    const std::vector<std::string_view> all = team::exchange({team::Occasion::workers}, std::string(workers_, ' '));
+    const std::vector<std::string_view> all =
+        team::exchange({team::Occasion::workers}, std::string(workers_, ' '));
     breadth_ = all.size() * std::ranges::min(all, {}, &std::string_view::size).size();
   }
   return *breadth_;

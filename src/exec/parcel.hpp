@@ -9,10 +9,10 @@
 #include <type_traits>
 
 /// Lets a Parcel carry a struct that owns memory. A list that lacks a field does not compile.
-#define PATHSUM_CARRIED_FIELDS(Type, ...)                            \
+#define PATHSUM_CARRIED_FIELDS(Type, ...)                          \
   inline auto fields_of(std::add_lvalue_reference_t<Type> whole) { \
-    auto& [__VA_ARGS__] = whole;                                     \
-    return std::tie(__VA_ARGS__);                                    \
+    auto& [__VA_ARGS__] = whole;                                   \
+    return std::tie(__VA_ARGS__);                                  \
   }
 
 namespace pathsum {

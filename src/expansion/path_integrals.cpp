@@ -31,14 +31,17 @@ struct SceneSampler {
     const double work_between_polls = 1e7 * static_cast<double>(breadth);
     std::vector<PointEstimate> found;
     for (std::size_t first = 0, last = 0; first < batch.ends.size(); first = last) {
-      for (double work = 0.0; last < batch.ends.size() && (work < work_between_polls || last - first < breadth); ++last)
+      for (double work = 0.0;
+           last < batch.ends.size() && (work < work_between_polls || last - first < breadth); ++last)
         work += std::max(1.0 / square(batch.errors[last]), 1e5);
       const bool must_stop = study.executor.should_stop();
       const auto estimate_one = [&](std::size_t offset, std::size_t) {
         const std::size_t n = first + offset;
-        return estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n], key.branch(n));
+        return estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n],
+                              key.branch(n));
       };
-      std::ranges::copy(study.executor.share<PointEstimate>(last - first, estimate_one), std::back_inserter(found));
+      std::ranges::copy(study.executor.share<PointEstimate>(last - first, estimate_one),
+                        std::back_inserter(found));
     }
     return found;
   }

@@ -215,7 +215,8 @@ std::vector<Result> ConditionedGenerator::estimate(const Study& study, const std
         std::min(points.size() - first, study.executor.breadth() * (relative_errors[first] < 3e-3 ? 2 : 32));
     const auto estimate_one = [&](std::size_t offset, std::size_t) {
       const std::size_t p = first + offset;
-      Result result = PointEstimate(study, *this, points[p], stop ? 1.0 : relative_errors[p]).run(key.branch(p));
+      Result result =
+          PointEstimate(study, *this, points[p], stop ? 1.0 : relative_errors[p]).run(key.branch(p));
       if (stop) {
         result.status = Status::unreliable;
         result.warnings = {*stop};

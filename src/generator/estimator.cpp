@@ -104,7 +104,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
     const std::size_t first = sums.basic.tiles();
     const std::size_t count = std::min(wave, tiles - done);
     const auto results = study_.executor.share<Measurement::Tile>(count, [&](std::size_t t,
-                                                                           std::size_t worker) {
+                                                                             std::size_t worker) {
       // Energies cost two more evaluations of V, so most tiles of a long run go without.
       const bool with_details = has_details && (details_are_short_ || (first + t) % 4 == 0);
       Sampler& sampler = pools_[stratum][worker];

@@ -51,7 +51,8 @@ std::vector<Result> kernel(const Study& study, const std::vector<Ends>& points) 
   return study.executor.share_jobs<Result>(points.size(), [&](std::size_t p) {
     Lessons none;
     return answer(
-        study, {.beta = points[p].beta, .ends = &points[p], .tolerance = study.tolerance, .key = key_for(study, p)},
+        study,
+        {.beta = points[p].beta, .ends = &points[p], .tolerance = study.tolerance, .key = key_for(study, p)},
         none);
   });
 }

@@ -177,7 +177,8 @@ double validate(const Study& study, const TrainingBox& box, const ConditionedGen
 TrainedPropagator train(const Study& study, const TrainingBox& box,
                         const std::optional<Checkpoint>& checkpoint, const json& scope) {
   ConditionedGenerator generator = ConditionedGenerator::start(study, box);
-  if (checkpoint && checkpoint->resume && team::as_the_first_sees([&] { return std::filesystem::exists(checkpoint->path); }))
+  if (checkpoint && checkpoint->resume &&
+      team::as_the_first_sees([&] { return std::filesystem::exists(checkpoint->path); }))
     resume(*checkpoint, scope, generator);
   const auto save = [&] {
     const TrainingState& state = generator.training;
