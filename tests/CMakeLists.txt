@@ -17,5 +17,8 @@ target_precompile_headers(pathsum_tests PRIVATE
 
 gtest_discover_tests(pathsum_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
+if(MPI_FOUND)
+  add_subdirectory(mpi)
+endif()
 add_subdirectory(../benchmarks ${PROJECT_BINARY_DIR}/benchmarks)
 add_subdirectory(fuzz)
