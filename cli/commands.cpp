@@ -33,13 +33,13 @@ void check_outputs(const Arguments& arguments) {
     if (!arguments.has(output)) continue;
     require_writable(arguments.text(output));
     const auto [other, is_free] = taken.try_emplace(place(output), output);
-    if (!is_free)
+    if (!is_free && !other->first.empty())  // a pipe has no place
       throw InputError(fmt::format("--{} would overwrite the file given to --{}.", output, other->second));
   }
 }
 
 int execute(const Arguments& arguments, bool speaks) {
-  check_outputs(arguments);
+  if (speaks) check_outputs(arguments);
   Terminal terminal(arguments.has("quiet") || !speaks);
   Outcome outcome = act(Values(arguments, terminal));
   if (!speaks) return 0;
