@@ -38,22 +38,30 @@ class Timing:
     megabytes: float
 
 
-def timed(*command: object) -> Timing:
-    """Runs a program that prints JSON. GNU time measures it, so that this process' memory is left out."""
+def measured(command: Sequence[object], folder: str | None = None) -> tuple[Timing, int]:
+    """A program's output and exit status. GNU time measures it, so that this process' memory is left out."""
     with tempfile.NamedTemporaryFile("r") as usage:
         begun = time.perf_counter()
         done = subprocess.run(
-            ["time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)],
+            ["time", "--quiet", "-f", "%U %S %M", "-o", usage.name, *map(str, command)],
             capture_output=True,
             text=True,
+            cwd=folder,
             env={k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")},
             check=False,
         )
         wall = time.perf_counter() - begun
-        if done.returncode != 0:
-            raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr[-500:]}")
         user, system, kilobytes = map(float, usage.read().split())
-    return Timing(json.loads(done.stdout), wall, user + system, kilobytes / 1024)
+    return Timing(done.stdout or done.stderr, wall, user + system, kilobytes / 1024), done.returncode
+
+
+def timed(*command: object) -> Timing:
+    """Runs a program that prints JSON."""
+    run, status = measured(command)
+    if status != 0:
+        raise RuntimeError(f"{command[0]} ended with status {status}: {run.output[-500:]}")
+    run.output = json.loads(run.output)
+    return run
 
 
 def pathsum(*arguments: object, seeds: int = 1) -> Timing:
