@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "grid/iteration.hpp"
+#include "linalg/low_levels.hpp"
 
 namespace pathsum {
 namespace {
@@ -198,7 +199,7 @@ std::optional<Spectrum> Spectrum::solve(const Mesh& mesh, const System& system, 
     spectrum.complex_vectors_ = std::move(levels.vectors);
   } else {
     const Index wanted = request.levels > 0 ? request.levels : real.rows();
-    Eigensystem<double> levels = lowest_eigenpairs(std::move(real), wanted);
+    Eigensystem<double> levels = lowest_eigenpairs(std::move(real), {.count = wanted});
     spectrum.energies_ = levels.values;
     spectrum.real_vectors_ = std::move(levels.vectors);
   }

@@ -56,16 +56,14 @@ Structure find_structure(const System& system, const ReferenceRequest& request) 
   return structure;
 }
 
-/// Antithetic normal samples with an exactly unit covariance, so that a quadratic is fitted exactly.
-Matrix balanced_noise(Index d) {
-  const Index pairs = d == 1 ? 128 : std::max<Index>(512, 8 * d);
-  const Matrix half = normal_matrix({.stream = 4}, d, pairs);
-  const Eigensystem<double> scatter =
-      diagonalise(Matrix(half * half.transpose() / static_cast<double>(pairs)));
-  const Matrix whitened = scatter.vectors * scatter.values.cwiseSqrt().cwiseInverse().asDiagonal() *
-                          scatter.vectors.transpose() * half;
-  Matrix noise(d, 2 * pairs);
-  noise << whitened, -whitened;
+/// Normal samples with an exactly unit covariance, so that a quadratic is fitted exactly. Each is used with
+/// both signs. Their number follows that of the unknowns in a row of the Hessian.
+Matrix balanced_noise(const Structure& structure) {
+  const Index d = structure.varies.rows();
+  const Index pairs = d == 1 ? 128 : std::max({Index{512}, 2 * d, 8 * structure.varies.count() / d});
+  Matrix noise = normal_matrix({.stream = 4}, d, pairs);
+  const Matrix scatter = noise * noise.transpose() / static_cast<double>(pairs);
+  cholesky(scatter).value().triangularView<Eigen::Lower>().solveInPlace(noise);
   return noise;
 }
 
@@ -83,13 +81,13 @@ class Fitter {
   Fitter(const System& system, const ReferenceRequest& request)
       : system_(system),
         request_(request),
-        noise_(balanced_noise(system.dimensions())),
-        anchors_(noise_.rows(), noise_.cols()),
         structure_(find_structure(system, request)),
+        noise_(balanced_noise(structure_)),
+        anchors_(noise_.rows(), noise_.cols()),
         softest_(square(1e-2 / request.beta)) {
-    const Index pairs = noise_.cols() / 2;
     for (Index p = 0; p < noise_.cols(); ++p)
-      anchors_.col(p) = request.anchors.col(p % pairs * request.anchors.cols() / pairs);
+      anchors_.col(p) = request.anchors.col(p * request.anchors.cols() / noise_.cols());
+    mean_anchor_ = anchors_ * Vector::Constant(noise_.cols(), 1.0 / static_cast<double>(noise_.cols()));
     natural_ = request.widths.unaryExpr([&](double width) {
       return square(request.is_closed ? oscillator::frequency_for_variance(square(width), request.beta)
                                       : 0.5 / square(width));
@@ -112,7 +110,7 @@ class Fitter {
       const double gain = request_.beta * (best.bound - next.bound);
       if (gain > -1e-9 || is_blind) {
         best = std::move(next);
-        if (!is_blind && gain < (rate == 1.0 ? 1e-7 : 1e-3 * rate)) break;
+        if (!is_blind && gain < 1e-3 * rate) break;
         rate = std::min(2.0 * rate, is_blind ? 0.5 : 1.0);
       } else if (gain > -1e-3) {
         break;
@@ -148,25 +146,31 @@ class Fitter {
     const Vector frequencies = modes.values.cwiseMax(floor).cwiseSqrt();
     const Vector widths = frequencies.unaryExpr([&](double w) { return std::sqrt(variance(w)); });
     const Matrix spread = modes.vectors * widths.asDiagonal() * modes.vectors.transpose();
-    System::Slopes seen = system_.slopes(system_.clamped((anchors_ + spread * noise_).colwise() + shift));
+    const Index pairs = noise_.cols();
+    Matrix points(noise_.rows(), 2 * pairs);
+    points.rightCols(pairs).noalias() = spread * noise_;
+    points.leftCols(pairs) = (anchors_ + points.rightCols(pairs)).colwise() + shift;
+    points.rightCols(pairs) = points.leftCols(pairs) - 2.0 * points.rightCols(pairs);
+    System::Slopes seen = system_.slopes(system_.clamped(std::move(points)));
     // A point where V is undefined or enormous is left to the weights to reject.
     const double kinetic = frequencies.cwiseProduct(widths).squaredNorm() + 1.0 / request_.beta;
     const Eigen::ArrayXd values = seen.value;
     const double ceiling = values.isFinite().select(values, HUGE_VAL).minCoeff() +
                            (request_.is_closed ? 300.0 * kinetic : 1e100);
     for (Index p = 0; p < values.size(); ++p) {
-      if (values[p] < ceiling && seen.gradient.col(p).allFinite()) continue;
+      if (values[p] < ceiling && std::isfinite(seen.gradient.col(p).sum())) continue;
       seen.value[p] = std::isnan(values[p]) && !request_.is_closed ? 0.0 : ceiling;
       seen.gradient.col(p).setZero();
     }
-    trial.mean_gradient = seen.gradient.rowwise().mean();
+    trial.mean_gradient = seen.gradient * Vector::Constant(2 * pairs, 0.5 / static_cast<double>(pairs));
     // Stein's identity: the mean Hessian is the regression of the gradient on the position.
-    const Matrix slope = seen.gradient * noise_.transpose() / static_cast<double>(noise_.cols()) *
-                         modes.vectors * widths.cwiseInverse().asDiagonal() * modes.vectors.transpose();
+    seen.gradient.leftCols(pairs) -= seen.gradient.rightCols(pairs);
+    const Matrix slope = seen.gradient.leftCols(pairs) * noise_.transpose() * modes.vectors *
+                         (2.0 * static_cast<double>(pairs) * widths).cwiseInverse().asDiagonal() * modes.vectors.transpose();
     trial.mean_hessian = structure_.denoised(0.5 * (slope + slope.transpose()));
     const double energy = seen.value.mean() - 0.5 * frequencies.cwiseProduct(widths).squaredNorm();
     trial.bound = energy + frequencies.unaryExpr([&](double w) { return free_energy(w); }).sum();
-    trial.reference = {anchors_.rowwise().mean() + shift, std::move(modes.vectors), frequencies, energy,
+    trial.reference = {mean_anchor_ + shift, std::move(modes.vectors), frequencies, energy,
                        structure_.local_axes};
     return trial;
   }
@@ -187,9 +191,10 @@ class Fitter {
 
   const System& system_;
   const ReferenceRequest& request_;
+  Structure structure_;
   Matrix noise_;
   Matrix anchors_;
-  Structure structure_;
+  Vector mean_anchor_;
   double softest_;  ///< The least squared frequency.
   Vector natural_;  ///< Squared frequencies that match the request's widths.
 };

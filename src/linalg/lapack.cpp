@@ -12,9 +12,10 @@
 extern "C" {
 void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*,
              const int*, int*, std::size_t, std::size_t);
-void dsyevr_(const char*, const char*, const char*, const int*, double*, const int*, const double*,
-             const double*, const int*, const int*, const double*, int*, double*, double*, const int*, int*,
-             double*, const int*, int*, const int*, int*, std::size_t, std::size_t, std::size_t);
+void dsytrd_(const char*, const int*, double*, const int*, double*, double*, double*, double*, const int*, int*,
+             std::size_t);
+void dormtr_(const char*, const char*, const char*, const int*, const int*, double*, const int*, const double*,
+             double*, const int*, double*, const int*, int*, std::size_t, std::size_t, std::size_t);
 void zgeev_(const char*, const char*, const int*, pathsum::Complex*, const int*, pathsum::Complex*,
             pathsum::Complex*, const int*, pathsum::Complex*, const int*, pathsum::Complex*, const int*,
             double*, int*, std::size_t, std::size_t);
@@ -58,31 +59,28 @@ Eigensystem<double> diagonalise(Matrix symmetric) {
   return {std::move(values), std::move(symmetric)};
 }
 
-Eigensystem<double> lowest_eigenpairs(Matrix symmetric, Index count) {
+Vector reduce_in_blocks(Matrix& symmetric, Vector& diagonal, Vector& beside) {
   const int n = static_cast<int>(symmetric.rows());
-  count = std::min<Index>(count, n);
-  if (count * 6 > n) {  // inverse iteration pays only for a small share of the spectrum
-    const Eigensystem<double> whole = diagonalise(std::move(symmetric));
-    return {whole.values.head(count), whole.vectors.leftCols(count)};
-  }
-  const std::size_t size = n;
-  const int first = 1;
-  const int last = static_cast<int>(count);
-  const double unused = 0.0;
-  Vector values(n);
-  Matrix vectors(n, count);
-  std::vector<int> support(2 * size);
-  std::vector<double> work((26 + block_size) * size);
-  std::vector<int> integers(10 * size);
+  Vector factors(n);
+  std::vector<double> work(std::size_t{block_size} * n);
   const int work_size = length(work);
-  const int integer_size = length(integers);
-  int found = 0;
   int info = 0;
-  dsyevr_("V", "I", "L", &n, symmetric.data(), &n, &unused, &unused, &first, &last, &unused, &found,
-          values.data(), vectors.data(), &n, support.data(), work.data(), &work_size, integers.data(),
-          &integer_size, &info, 1, 1, 1);
-  check(info, "dsyevr");
-  return {values.head(count), std::move(vectors)};
+  beside[0] = 0.0;
+  dsytrd_("L", &n, symmetric.data(), &n, diagonal.data(), &beside[1], factors.data(), work.data(), &work_size,
+          &info, 1);
+  check(info, "dsytrd");
+  return factors;
+}
+
+void reflect_in_blocks(Matrix& reduced, const Vector& factors, Matrix& vectors) {
+  const int n = static_cast<int>(vectors.rows());
+  const int count = static_cast<int>(vectors.cols());
+  std::vector<double> work(std::size_t{block_size} * (count + block_size + 1));
+  const int work_size = length(work);
+  int info = 0;
+  dormtr_("L", "L", "N", &n, &count, reduced.data(), &n, factors.data(), vectors.data(), &n, work.data(),
+          &work_size, &info, 1, 1, 1);
+  check(info, "dormtr");
 }
 
 Eigensystem<Complex> diagonalise(ComplexMatrix general) {
@@ -123,7 +121,13 @@ Matrix cholesky_solve(const Matrix& factor, Matrix right_sides) {
 
 const char* blas_kernels() { return openblas_get_corename(); }
 
-SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) { openblas_set_num_threads(1); }
-SerialBlas::~SerialBlas() { openblas_set_num_threads(threads_); }
+// Setting the count, even to 1, would restart OpenBLAS's threads if they have been stopped.
+SerialBlas::SerialBlas() : threads_(openblas_get_num_threads()) {
+  if (threads_ > 1) openblas_set_num_threads(1);
+}
+
+SerialBlas::~SerialBlas() {
+  if (threads_ > 1) openblas_set_num_threads(threads_);
+}
 
 }  // namespace pathsum

@@ -13,9 +13,13 @@ struct Eigensystem {
   Eigen::MatrixX<Scalar> vectors;
 };
 
-/// These read the lower triangle.
+/// Reads the lower triangle.
 Eigensystem<double> diagonalise(Matrix symmetric);
-Eigensystem<double> lowest_eigenpairs(Matrix symmetric, Index count);
+
+/// Householder's reduction to three bands. It leaves the reflections in the matrix, and returns their factors.
+Vector reduce_in_blocks(Matrix& symmetric, Vector& diagonal, Vector& beside);
+/// Turns eigenvectors of the bands into the matrix's.
+void reflect_in_blocks(Matrix& reduced, const Vector& factors, Matrix& vectors);
 
 /// Eigenvectors have unit Hermitian norm.
 Eigensystem<Complex> diagonalise(ComplexMatrix general);

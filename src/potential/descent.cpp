@@ -95,9 +95,11 @@ class Walker {
       const int slot = age % memory;
       direction_ += (shares[slot] - turns_.col(slot).dot(direction_) / curvatures_[slot]) * moves_.col(slot);
     }
-    const double length = direction_.stableNorm();
+    double length = direction_.norm();
+    if (!(length > 1e-100 && length < 1e100)) length = direction_.stableNorm();
     if (length > reach_ || stored_ == 0) direction_ *= reach_ / length;
-    done_ = !direction_.allFinite() || is_rounding(gradient_.dot(direction_));
+    const double slope = gradient_.dot(direction_);
+    done_ = (!std::isfinite(slope) && !direction_.allFinite()) || is_rounding(slope);
   }
 
   Vector point_;
@@ -120,8 +122,9 @@ class Walker {
 }  // namespace
 
 Minima descend(const Descent& descent, const Matrix& starts, const Vector& reach) {
-  const auto allowed = [&](const Matrix& points) {
-    return descent.project ? descent.project(points) : points;
+  const auto allowed = [&](Matrix points) {
+    if (descent.project) points = descent.project(points);
+    return points;
   };
   const Matrix first = allowed(starts);
   const System::Slopes initial = descent.objective(first);
@@ -133,11 +136,11 @@ Minima descend(const Descent& descent, const Matrix& starts, const Vector& reach
   std::vector<Index> active(walkers.size());
   std::iota(active.begin(), active.end(), 0);
   for (int iteration = 0; iteration < descent.max_iterations; ++iteration) {
-    std::erase_if(active, [&](Index w) { return walkers[w].done(); });
+    std::erase_if(active, [&](Index w) { return walkers[w].done() || (descent.has_arrived && descent.has_arrived(walkers[w].point())); });
     if (active.empty()) break;
     Matrix proposals(first.rows(), std::ssize(active));
     for (Index a = 0; a < proposals.cols(); ++a) walkers[active[a]].propose(proposals.col(a));
-    const Matrix trials = allowed(proposals);
+    const Matrix trials = allowed(std::move(proposals));
     const System::Slopes seen = descent.objective(trials);
     for (Index a = 0; a < trials.cols(); ++a) {
       walkers[active[a]].observe(trials.col(a), seen.value[a], seen.gradient.col(a));

@@ -11,6 +11,8 @@ struct Descent {
   std::function<System::Slopes(const Matrix&)> objective;
   /// Maps a batch of points into the allowed region; may be empty.
   std::function<Matrix(const Matrix&)> project;
+  /// Ends a descent early; may be empty.
+  std::function<bool(const Vector&)> has_arrived;
   int max_iterations = 300;
   /// A descent that gets this far from the origin has run away.
   double horizon = 1e300;

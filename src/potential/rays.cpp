@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace pathsum {
 namespace {
@@ -18,61 +19,111 @@ double distance_to_wall(const System& system, const Vector& origin, const Vector
   return nearest;
 }
 
-/// For each axis, whether V (or a wall) has stopped the particle at `trial` from the point.
-/// Row 0 is the way down, row 1 the way up.
-Eigen::Array<bool, 2, Eigen::Dynamic> is_held(const System& system, const Vector& point, double bottom,
-                                              const Eigen::Array2Xd& trial, double beta) {
-  const Index d = point.size();
-  Matrix points = point.replicate(1, 2 * d);
-  for (Index i = 0; i < d; ++i) {
-    points(i, 2 * i) -= trial(0, i);
-    points(i, 2 * i + 1) += trial(1, i);
+/// Distances from a point along each axis, which grow until V or a wall would stop a particle there.
+class Clearance {
+ public:
+  Clearance(const System& system, const Vector& point, double beta)
+      : system_(system), point_(point), bottom_(system.values(point)[0]), thermal_(0.5 / beta) {}
+
+  /// Each distance takes up to `steps` steps by `factor`. Returns whether any took them all.
+  bool grow(Eigen::Array2Xd& free, double factor, Index steps) const {
+    Matrix coordinates(2 * steps, point_.size());
+    for (Index p = 0; p < free.size(); ++p) {
+      const Index i = p / 2;
+      double move = p % 2 == 0 ? -free(p) : free(p);
+      for (Index step = 0; step < steps; ++step) {
+        move *= factor;
+        coordinates(p * steps + step) = std::clamp(point_[i] + move, system_.low[i], system_.high[i]);
+      }
+    }
+    const Matrix values = system_.values_on_axes(point_, coordinates);
+    bool is_open = false;
+    for (Index p = 0; p < free.size(); ++p) {
+      Index step = 0;
+      for (; step < steps; ++step) {
+        const double at = coordinates(p * steps + step);
+        const double needed = std::max(0.125 / square(factor * free(p)), thermal_);
+        const bool is_past_wall = at == (p % 2 == 0 ? system_.low : system_.high)[p / 2];
+        if (is_past_wall || !(values(p * steps + step) - bottom_ < needed)) break;
+        free(p) *= factor;
+      }
+      is_open = is_open || step == steps;
+    }
+    return is_open;
   }
-  const Matrix inside = system.clamped(points);
-  const Vector values = system.values(inside);
-  Eigen::Array<bool, 2, Eigen::Dynamic> held(2, d);
-  for (Index p = 0; p < 2 * d; ++p) {
-    const double width = trial(p % 2, p / 2);
-    const double needed = std::max(0.125 / square(width), 0.5 / beta);
-    held(p % 2, p / 2) = !(values[p] - bottom < needed) || inside(p / 2, p) != points(p / 2, p);
-  }
-  return held;
-}
+
+ private:
+  const System& system_;
+  const Vector& point_;
+  double bottom_;
+  double thermal_;
+};
 
 }  // namespace
 
-Vector Ray::suppression(double energy, double beta) const {
+Vector Ray::suppression(double energy, double beta, double limit) const {
   Vector exponent = Vector::Zero(size());
   double tunnelling = 0.0;
   double summit = 0.0;
+  double last = std::sqrt(2.0 * std::max(value[0] - energy, 0.0));
   for (Index k = 1; k < size(); ++k) {
-    const double last = std::max(value[k - 1] - energy, 0.0);
-    const double here = std::isnan(value[k]) ? last : std::max(value[k] - energy, 0.0);
-    tunnelling += (distance[k] - distance[k - 1]) * (std::sqrt(2.0 * last) + std::sqrt(2.0 * here));
-    summit = std::max(summit, here);
+    const double height = std::isnan(value[k]) ? 0.5 * square(last) : std::max(value[k] - energy, 0.0);
+    const double here = std::sqrt(2.0 * height);
+    tunnelling += (distance[k] - distance[k - 1]) * (std::exchange(last, here) + here);
+    summit = std::max(summit, height);
     exponent[k] = summit > 0.0 ? std::min(tunnelling, beta * summit) : 0.0;
+    if (exponent[k] >= limit) return exponent.head(k + 1);
   }
   return exponent;
 }
 
 std::vector<Ray> cast_rays(const System& system, const Vector& origin, const Matrix& directions,
                            const RaySpan& span) {
+  const double ratio = std::pow(span.farthest / span.nearest, 1.0 / static_cast<double>(span.samples - 2));
   Vector ladder(span.samples);
-  ladder << 0.0,
-      Vector::LinSpaced(span.samples - 1, std::log(span.nearest), std::log(span.farthest)).array().exp();
-  std::vector<Ray> rays;
-  rays.reserve(directions.cols());
-  for (const auto& direction : directions.colwise()) {
-    Ray ray{.origin = origin, .direction = direction.stableNormalized()};
+  ladder.head(2) << 0.0, span.nearest;
+  // Each pass doubles the rungs.
+  double leap = ratio;
+  for (Index known = 1; known + 1 < span.samples; known *= 2, leap *= leap) {
+    const Index count = std::min(known, span.samples - 1 - known);
+    ladder.segment(1 + known, count) = leap * ladder.segment(1, count);
+  }
+  Matrix units = directions;
+  Matrix distances(span.samples, directions.cols());
+  std::vector<Ray> rays(directions.cols());
+  for (Index r = 0; r < units.cols(); ++r) {
+    units.col(r).stableNormalize();
+    rays[r] = {.origin = origin, .direction = units.col(r)};
+    distances.col(r) = ladder.cwiseMin(distance_to_wall(system, origin, rays[r].direction));
+  }
+  const Matrix values = system.values_along(origin, units, distances);
+  for (Index r = 0; r < units.cols(); ++r) {
+    Ray& ray = rays[r];
     const double wall = distance_to_wall(system, origin, ray.direction);
-    const Index inside = std::max<Index>((ladder.array() < wall).count(), 1);
+    const Index inside = std::max<Index>(std::lower_bound(ladder.begin(), ladder.end(), wall) - ladder.begin(), 1);
     ray.ends_at_wall = inside < span.samples;
-    ray.distance = ladder.head(std::min(inside + 1, span.samples)).cwiseMin(wall);
-    ray.value = system.values((ray.direction * ray.distance.transpose()).colwise() + origin);
+    ray.distance = distances.col(r).head(std::min(inside + 1, span.samples));
+    ray.value = values.col(r).head(ray.size());
     // V need not be defined on the wall itself.
     if (ray.ends_at_wall && !std::isfinite(ray.value[inside])) ray.value[inside] = ray.value[inside - 1];
-    rays.push_back(std::move(ray));
   }
+  return rays;
+}
+
+std::vector<Ray> cast_rays(const System& system, const Vector& origin, const Matrix& directions,
+                           const RaySpan& span, const Reach& reach) {
+  constexpr Index near_samples = column_block;
+  const double share = (near_samples - 2.0) / static_cast<double>(span.samples - 2);
+  const RaySpan near{span.nearest, span.nearest * std::pow(span.farthest / span.nearest, share), near_samples};
+  std::vector<Ray> rays = cast_rays(system, origin, directions, near);
+  std::vector<Index> unfinished;
+  for (Index r = 0; r < std::ssize(rays); ++r) {
+    if (rays[r].suppression(reach.energy, reach.beta, reach.exponent).size() + 3 > rays[r].size())
+      unfinished.push_back(r);
+  }
+  if (unfinished.empty()) return rays;
+  std::vector<Ray> whole = cast_rays(system, origin, directions(Eigen::indexing::all, unfinished), span);
+  for (std::size_t n = 0; n < whole.size(); ++n) rays[unfinished[n]] = std::move(whole[n]);
   return rays;
 }
 
@@ -84,24 +135,21 @@ Matrix probing_directions(const Vector& widths, Index extra) {
     directions(i, 2 * i) = -1.0;
     directions(i, 2 * i + 1) = 1.0;
   }
-  directions.rightCols(extra) = widths.asDiagonal() * normal_matrix(RandomKey{.stream = 1}, d, extra);
+  if (extra > 0) directions.rightCols(extra) = widths.asDiagonal() * normal_matrix(RandomKey{.stream = 1}, d, extra);
   return directions;
 }
 
-Vector natural_widths(const System& system, const Vector& point, double beta) {
-  const double bottom = system.values(point)[0];
+Vector natural_widths(const System& system, const Vector& point, double beta, double nearest) {
+  const Clearance clearance(system, point, beta);
   // Walk outwards, so that a narrow barrier is not stepped over, then bisect the last step.
-  constexpr double smallest = 1e-12;
-  constexpr int walks = 42;
-  Eigen::Array2Xd free = Eigen::Array2Xd::Constant(2, point.size(), smallest);
-  for (int walk = 0; walk < walks; ++walk) {
-    const auto held = is_held(system, point, bottom, 4.0 * free, beta);
-    if (held.all()) break;
-    free = held.select(free, 4.0 * free);
+  constexpr double farthest = 1e13;
+  const Index steps = std::max<Index>(1, Index{column_block} / (2 * point.size()));
+  Eigen::Array2Xd free = Eigen::Array2Xd::Constant(2, point.size(), nearest);
+  while (clearance.grow(free, 4.0, steps) && free.maxCoeff() < farthest) {
   }
-  for (const double factor : {2.0, 1.414, 1.189, 1.091}) {
-    free = is_held(system, point, bottom, factor * free, beta).select(free, factor * free);
-  }
+  if (nearest > narrowest_width && free.minCoeff() == nearest) return natural_widths(system, point, beta);
+  free = free.min(farthest);
+  for (const double factor : {2.0, 1.414, 1.189, 1.091}) clearance.grow(free, factor, 1);
   // One side may be a wall right at the point, or open; the other side then sets the scale.
   const Eigen::ArrayXd narrow = free.colwise().minCoeff().transpose();
   const Eigen::ArrayXd wide = free.colwise().maxCoeff().transpose();

@@ -113,7 +113,7 @@ class Surveyor {
     points = system_.clamped(points);
     Vector values = system_.values(points);
     for (Index p = 0; p < cloud && found_.wells.size() < 8; ++p) {
-      const auto is_near = [&](const Well& well) { return distance(points.col(p), well) < 3.0; };
+      const auto is_near = [&](const Well& well) { return is_within(3.0, points.col(p), well); };
       if (std::ranges::any_of(found_.wells, is_near)) values[p] = infinity;
     }
     std::vector<Index> chosen = lowest(values, count / 4);
@@ -132,19 +132,21 @@ class Surveyor {
                      {wells.size() == 1 ? 1.5 : 0.5, wells.size() == 1 ? 40.0 : 8.0}, count);
   }
 
-  /// In widths of the well, along the coordinate where that is largest.
-  static double distance(const Vector& point, const Well& well) {
-    return (point - well.at).cwiseQuotient(well.widths).cwiseAbs().maxCoeff();
+  static bool is_within(double widths, const Eigen::Ref<const Vector>& point, const Well& well) {
+    for (Index i = 0; i < point.size(); ++i) {
+      if (!(std::abs(point[i] - well.at[i]) < widths * well.widths[i])) return false;
+    }
+    return true;
   }
 
-  [[nodiscard]] Minima minimise(const Matrix& starts, const Vector& centre) const {
+  [[nodiscard]] Minima minimise(const Descent& descent, const Matrix& starts, const Vector& centre) const {
     const Vector reach =
         (0.02 * (starts.colwise() - centre).colwise().norm().transpose()).array() + 1e-6 * unit_.minCoeff();
-    return descend(descent_, starts, reach);
+    return descend(descent, starts, reach);
   }
 
   void explore(const Matrix& starts, const Vector& centre) {
-    const Minima minima = minimise(starts, centre);
+    const Minima minima = minimise(descent_, starts, centre);
     for (const Index p : lowest(minima.values, starts.cols())) {
       if (minima.values[p] < infinity) classify(minima.points.col(p), minima.values[p], starts.col(p));
     }
@@ -154,7 +156,7 @@ class Surveyor {
 
   void classify(const Vector& point, double energy, const Vector& start) {
     if (energy == -infinity) {
-      if (point.norm() < 1e-3 * descent_.horizon && (is_pit(point) || has_wall_at(point))) {
+      if (point.norm() < 1e-3 * descent_.horizon && (is_pit(point, system_.values(point)[0]) || has_wall_at(point))) {
         add_pit(point);
       } else if (found_.drains.size() < max_drains || found_.drains.front().threshold > -infinity) {
         found_.drains.push_back({point.norm() > 0.0 ? point : start, -infinity, -infinity});
@@ -162,18 +164,21 @@ class Surveyor {
       return;
     }
     for (Well& well : found_.wells) {
-      if (distance(point, well) < 0.5) {
+      if (is_within(0.5, point, well)) {
         ++well.visits;
         return;
       }
     }
     if (found_.wells.size() == max_wells || is_drain(point, energy)) return;
-    if (is_pit(point)) {
+    if (is_pit(point, energy)) {
       add_pit(point);
     } else if (borders_undefined(point)) {
       found_.undefined = point;
     } else {
-      found_.wells.push_back({point, energy, natural_widths(system_, point, infinity)});
+      // In many coordinates the walk from the smallest scale is too dear to repeat for each well.
+      const double nearest =
+          d_ > 3 && !found_.wells.empty() ? found_.wells[0].widths.minCoeff() / 100.0 : narrowest_width;
+      found_.wells.push_back({point, energy, natural_widths(system_, point, infinity, nearest)});
     }
   }
 
@@ -200,14 +205,16 @@ class Surveyor {
   }
 
   [[nodiscard]] Vector values_nearby(const Vector& point, double step) const {
-    const Matrix offsets = unit_.asDiagonal() * probing_directions(unit_, 0);
     const double size = step * std::max(1.0, point.cwiseQuotient(unit_).norm());
-    return system_.values(system_.clamped((size * offsets).colwise() + point));
+    Matrix coordinates(2, d_);
+    coordinates.row(0) = (point - size * unit_).cwiseMax(system_.low);
+    coordinates.row(1) = (point + size * unit_).cwiseMin(system_.high);
+    return system_.values_on_axes(point, coordinates).reshaped();
   }
 
   /// Whether V falls faster the nearer the point is: a pole or a logarithm, not a minimum.
-  [[nodiscard]] bool is_pit(const Vector& point) const {
-    if (system_.values(point)[0] == -infinity)
+  [[nodiscard]] bool is_pit(const Vector& point, double energy) const {
+    if (energy == -infinity)
       return (values_nearby(point, 1e-5).array() > -1e100).any() &&
              (values_nearby(point, 1e-3).array() < -1e100).count() <= (system_.has_walls() ? 1 : 0);
     if (point.cwiseQuotient(unit_).norm() > 1e6) return false;
@@ -216,6 +223,7 @@ class Surveyor {
     const Eigen::ArrayXd near = values_nearby(point, 1e-7);
     const Eigen::ArrayXd outer = far - middle;
     const Eigen::ArrayXd inner = middle - near;
+    if (!(inner > 0.9 * outer).any()) return false;
     const Eigen::ArrayXd innermost = near - values_nearby(point, 1e-9).array();
     return (outer > 1e-9 * far.abs() && inner > 0.9 * outer && innermost > 0.3 * inner).any() &&
            !(outer < -1e-9 * far.abs()).any();
@@ -233,7 +241,9 @@ class Surveyor {
   bool is_drain(const Vector& point, double energy) {
     const Vector outward = point - origin_;
     if (outward.norm() < 1e-2 * unit_.minCoeff()) return false;
-    const Minima pushed = minimise(point + 7.0 * outward, point);
+    Descent return_trip = descent_;
+    return_trip.has_arrived = [&](const Vector& at) { return (at - point).norm() < outward.norm(); };
+    const Minima pushed = minimise(return_trip, point + 7.0 * outward, point);
     const double drop = energy - pushed.values[0];
     const double noise = 1e-9 * std::abs(energy) + 1e-12;
     if (!((pushed.points.col(0) - point).norm() > 2.0 * outward.norm()) || !(drop > -noise)) return false;
@@ -248,7 +258,7 @@ class Surveyor {
     }
     // A flat floor may still end, as in a wide box.
     const Vector reached = pushed.points.col(0);
-    const Minima beyond = minimise(reached + 1e3 * (reached - origin_), reached);
+    const Minima beyond = minimise(descent_, reached + 1e3 * (reached - origin_), reached);
     if (drop < infinity && !((beyond.points.col(0) - origin_).norm() > 100.0 * (reached - origin_).norm()))
       return false;
     if (drop < infinity && beyond.values[0] > energy + noise + 1e-6 * std::abs(energy)) return false;
@@ -283,12 +293,14 @@ std::vector<Well> Landscape::relevant_wells(double beta) const {
   std::vector<Well> relevant;
   for (const Well& well : wells) {
     const Well& best = wells.front();
-    const Eigen::ArrayXd ratio = well.widths.array() / best.widths.array();
+    const auto ratio = well.widths.array() / best.widths.array();
     const double margin = 0.5 * std::abs(well.zero_point_energy() - best.zero_point_energy()) +
                           0.3 * best.zero_point_energy() / std::sqrt(static_cast<double>(ratio.size()));
     const double excess = std::min(well.level() - best.level() - margin, well.energy - best.energy);
-    const double entropy = std::max(2.0 * ratio.log().sum(), 0.0);
-    if (excess <= 0.0 || beta * excess < negligible_exponent + entropy) relevant.push_back(well);
+    const double exponent = excess > 0.0 ? beta * excess : 0.0;
+    // The second term is the gain in entropy.
+    if (exponent < negligible_exponent || exponent < negligible_exponent + 2.0 * ratio.log().sum())
+      relevant.push_back(well);
   }
   return relevant;
 }

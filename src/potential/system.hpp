@@ -26,12 +26,16 @@ struct System {
   [[nodiscard]] Index dimensions() const { return length.size(); }
   [[nodiscard]] const PotentialTraits& traits() const { return potential->traits(); }
   [[nodiscard]] bool has_walls() const;
-  [[nodiscard]] Matrix clamped(const Matrix& points) const;
+  [[nodiscard]] Matrix clamped(Matrix points) const;
   /// ln of the factor that turns a density in u into one in x.
   [[nodiscard]] double log_density_factor() const { return -length.array().log().sum(); }
 
   /// The real part of V.
   [[nodiscard]] Vector values(const Matrix& points) const;
+  /// At origin + distances(k, j) directions.col(j).
+  [[nodiscard]] Matrix values_along(const Vector& origin, const Matrix& directions, const Matrix& distances) const;
+  /// At `point` with its coordinate i replaced by coordinates(k, i).
+  [[nodiscard]] Matrix values_on_axes(const Vector& point, const Matrix& coordinates) const;
   [[nodiscard]] Slopes slopes(const Matrix& points) const;
   /// From central differences of the gradient over `steps`, one per coordinate.
   [[nodiscard]] Matrix hessian(const Vector& point, const Vector& steps) const;

@@ -44,10 +44,7 @@ double mean_frequency(const Well& well) {
   return 2.0 * well.zero_point_energy() / static_cast<double>(well.at.size());
 }
 
-std::vector<Ray> rays_from(const System& system, const Well& well, const Matrix& directions) {
-  return cast_rays(system, well.at, directions,
-                   {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160});
-}
+RaySpan span_from(const Well& well) { return {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160}; }
 
 /// Whether V rises to a pole between two samples of a ray, no faster than 1/r^3, so that paths get near it.
 bool has_soft_pole(const System& system, const Ray& ray, Index k) {
@@ -74,9 +71,10 @@ void inspect_surroundings(Study& study, const Well& well, double beta, double fa
     directions.conservativeResize(Eigen::NoChange, directions.cols() + 1);
     directions.rightCols(1) = *study.landscape.undefined - well.at;
   }
-  for (const Ray& ray : rays_from(study.system, well, directions)) {
-    const Vector suppression = ray.suppression(well.energy + 0.5 * mean_frequency(well), beta);
-    for (Index k = 0; k < ray.size() && suppression[k] < reach_exponent && ray.distance[k] < farthest; ++k) {
+  const double energy = well.energy + 0.5 * mean_frequency(well);
+  for (const Ray& ray : cast_rays(study.system, well.at, directions, span_from(well), {energy, beta, reach_exponent})) {
+    const Index reached = (ray.suppression(energy, beta, reach_exponent).array() < reach_exponent).count();
+    for (Index k = 0; k < reached && ray.distance[k] < farthest; ++k) {
       if (std::isnan(ray.value[k])) throw undefined_at(study.system, ray.point(k));
       const Index next = std::min(k + 2, ray.size() - 1);
       const bool is_summit = k + 1 < ray.size() && ray.value[k + 1] > ray.value[k] &&
@@ -121,7 +119,7 @@ Escape find_escape(const Study& study, const Well& home, double beta) {
   Escape escape;
   Vector easiest;
   for (std::uint64_t round = 0; round < (d == 1 ? 1 : 12); ++round) {
-    for (Ray& ray : rays_from(study.system, home, directions)) {
+    for (Ray& ray : cast_rays(study.system, home.at, directions, span_from(home))) {
       if (const std::optional<Index> exit = exit_of(ray)) {
         Index outside = *exit;
         while (outside + 1 < ray.size() && ray.value[outside] > home.energy) ++outside;
