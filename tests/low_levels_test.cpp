@@ -27,7 +27,8 @@ TEST(LowLevels, AgreeWithLapackAtEverySizeOnEveryTarget) {
   support::for_each_target([] {
     for (const Index n : {1, 2, 3, 7, 8, 9, 24, 25, 33, 70}) {
       const Matrix noise = normal_matrix({}, n, n);
-      for (const Index count : {Index{1}, (n + 1) / 2, n}) expect_eigenpairs(noise + noise.transpose(), count);
+      for (const Index count : {Index{1}, (n + 1) / 2, n})
+        expect_eigenpairs(noise + noise.transpose(), count);
     }
   });
   expect_eigenpairs(with_eigenvalues(Vector::LinSpaced(450, -1.0, 5.0)), 40);
@@ -36,8 +37,9 @@ TEST(LowLevels, AgreeWithLapackAtEverySizeOnEveryTarget) {
 TEST(LowLevels, KeepTheVectorsOfEqualAndNearlyEqualValuesApart) {
   for (const double splitting : {0.0, 1e-16, 1e-15, 1e-14, 1e-13, 1e-11, 1e-7}) {
     for (const Index cluster : {2, 5, 40}) {
-      const Vector values = Vector::NullaryExpr(
-          40, [&](Index i) { return static_cast<double>(i - i % cluster) / 40.0 + 1.0 + splitting * static_cast<double>(i); });
+      const Vector values = Vector::NullaryExpr(40, [&](Index i) {
+        return static_cast<double>(i - i % cluster) / 40.0 + 1.0 + splitting * static_cast<double>(i);
+      });
       SCOPED_TRACE(testing::Message() << splitting << " in clusters of " << cluster);
       for (const Index count : {3, 40}) {
         expect_eigenpairs(with_eigenvalues(values), count);

@@ -33,7 +33,8 @@ struct LeadingState {
 
     Matrix matrix(nodes.size(), nodes.size());
     for (Index n = 0; n < matrix.cols(); ++n) matrix.col(n) = -column(sum, nodes[n], beta, reflections);
-    const Eigensystem<double> found = lowest_eigenpairs(matrix.array().isFinite().select(matrix, 0.0), {.count = 2});
+    const Eigensystem<double> found =
+        lowest_eigenpairs(matrix.array().isFinite().select(matrix, 0.0), {.count = 2});
     amplitudes = found.vectors.col(0);
     eigenvalue = -found.values[0];
     log_eigenvalue = std::log(eigenvalue * mesh.cell_volume()) + sum.log_peak({.beta = beta});

@@ -166,7 +166,8 @@ class Fitter {
     // Stein's identity: the mean Hessian is the regression of the gradient on the position.
     seen.gradient.leftCols(pairs) -= seen.gradient.rightCols(pairs);
     const Matrix slope = seen.gradient.leftCols(pairs) * noise_.transpose() * modes.vectors *
-                         (2.0 * static_cast<double>(pairs) * widths).cwiseInverse().asDiagonal() * modes.vectors.transpose();
+                         (2.0 * static_cast<double>(pairs) * widths).cwiseInverse().asDiagonal() *
+                         modes.vectors.transpose();
     trial.mean_hessian = structure_.denoised(0.5 * (slope + slope.transpose()));
     const double energy = seen.value.mean() - 0.5 * frequencies.cwiseProduct(widths).squaredNorm();
     trial.bound = energy + frequencies.unaryExpr([&](double w) { return free_energy(w); }).sum();

@@ -12,10 +12,11 @@
 extern "C" {
 void dsyevd_(const char*, const char*, const int*, double*, const int*, double*, double*, const int*, int*,
              const int*, int*, std::size_t, std::size_t);
-void dsytrd_(const char*, const int*, double*, const int*, double*, double*, double*, double*, const int*, int*,
+void dsytrd_(const char*, const int*, double*, const int*, double*, double*, double*, double*, const int*,
+             int*, std::size_t);
+void dormtr_(const char*, const char*, const char*, const int*, const int*, double*, const int*,
+             const double*, double*, const int*, double*, const int*, int*, std::size_t, std::size_t,
              std::size_t);
-void dormtr_(const char*, const char*, const char*, const int*, const int*, double*, const int*, const double*,
-             double*, const int*, double*, const int*, int*, std::size_t, std::size_t, std::size_t);
 void zgeev_(const char*, const char*, const int*, pathsum::Complex*, const int*, pathsum::Complex*,
             pathsum::Complex*, const int*, pathsum::Complex*, const int*, pathsum::Complex*, const int*,
             double*, int*, std::size_t, std::size_t);

@@ -16,7 +16,8 @@ struct Eigensystem {
 /// Reads the lower triangle.
 Eigensystem<double> diagonalise(Matrix symmetric);
 
-/// Householder's reduction to three bands. It leaves the reflections in the matrix, and returns their factors.
+/// Householder's reduction to three bands. It leaves the reflections in the matrix, and returns their
+/// factors.
 Vector reduce_in_blocks(Matrix& symmetric, Vector& diagonal, Vector& beside);
 /// Turns eigenvectors of the bands into the matrix's.
 void reflect_in_blocks(Matrix& reduced, const Vector& factors, Matrix& vectors);

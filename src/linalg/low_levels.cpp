@@ -52,12 +52,14 @@ class Bisection {
     while (width > accuracy) {
       width /= static_cast<double>(cuts + 1);
       for (Index v = 0; v < values.size(); ++v) {
-        for (Index c = 0; c < cuts; ++c) shifts[v * cuts + c] = values[v] + static_cast<double>(c + 1) * width;
+        for (Index c = 0; c < cuts; ++c)
+          shifts[v * cuts + c] = values[v] + static_cast<double>(c + 1) * width;
       }
       tridiagonal::count_below(bands_, shifts.data(), counts.data());
       for (Index v = 0; v < values.size(); ++v) {
         Index passed = 0;
-        for (Index c = 0; c < cuts; ++c) passed += counts[v * cuts + c] <= static_cast<double>(first + v) ? 1 : 0;
+        for (Index c = 0; c < cuts; ++c)
+          passed += counts[v * cuts + c] <= static_cast<double>(first + v) ? 1 : 0;
         values[v] += static_cast<double>(passed) * width;
       }
     }

@@ -63,7 +63,8 @@ PATHSUM_LANE_FUNCTION void pass_over_rows(const Pass& pass, std::size_t first) {
 /// Ones in the lanes from `first` that are below `end`, and zeros in the others.
 PATHSUM_LANE_FUNCTION Doubles within(std::size_t first, std::size_t end) {
   constexpr double lane[tridiagonal::padding]{0, 1, 2, 3, 4, 5, 6, 7};
-  return select(load(lane) < static_cast<double>(static_cast<std::ptrdiff_t>(end - first)), Doubles(1.0), 0.0);
+  return select(load(lane) < static_cast<double>(static_cast<std::ptrdiff_t>(end - first)), Doubles(1.0),
+                0.0);
 }
 
 template <std::size_t Count>
@@ -81,7 +82,8 @@ PATHSUM_LANE_FUNCTION void reflect_some(Rows<const double> reflections, std::siz
     for (const std::size_t r : Columns<double>(i)) {
       const Doubles v = load(reflections[i] + r);
       PATHSUM_UNROLL
-      for (std::size_t k = 0; k < Count; ++k) store(fma(overlaps[k], v, load(vectors[k] + r)), vectors[k] + r);
+      for (std::size_t k = 0; k < Count; ++k)
+        store(fma(overlaps[k], v, load(vectors[k] + r)), vectors[k] + r);
     }
   }
 }

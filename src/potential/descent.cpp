@@ -136,7 +136,9 @@ Minima descend(const Descent& descent, const Matrix& starts, const Vector& reach
   std::vector<Index> active(walkers.size());
   std::iota(active.begin(), active.end(), 0);
   for (int iteration = 0; iteration < descent.max_iterations; ++iteration) {
-    std::erase_if(active, [&](Index w) { return walkers[w].done() || (descent.has_arrived && descent.has_arrived(walkers[w].point())); });
+    std::erase_if(active, [&](Index w) {
+      return walkers[w].done() || (descent.has_arrived && descent.has_arrived(walkers[w].point()));
+    });
     if (active.empty()) break;
     Matrix proposals(first.rows(), std::ssize(active));
     for (Index a = 0; a < proposals.cols(); ++a) walkers[active[a]].propose(proposals.col(a));

@@ -100,7 +100,8 @@ std::vector<Ray> cast_rays(const System& system, const Vector& origin, const Mat
   for (Index r = 0; r < units.cols(); ++r) {
     Ray& ray = rays[r];
     const double wall = distance_to_wall(system, origin, ray.direction);
-    const Index inside = std::max<Index>(std::lower_bound(ladder.begin(), ladder.end(), wall) - ladder.begin(), 1);
+    const Index inside =
+        std::max<Index>(std::lower_bound(ladder.begin(), ladder.end(), wall) - ladder.begin(), 1);
     ray.ends_at_wall = inside < span.samples;
     ray.distance = distances.col(r).head(std::min(inside + 1, span.samples));
     ray.value = values.col(r).head(ray.size());
@@ -114,7 +115,8 @@ std::vector<Ray> cast_rays(const System& system, const Vector& origin, const Mat
                            const RaySpan& span, const Reach& reach) {
   constexpr Index near_samples = column_block;
   const double share = (near_samples - 2.0) / static_cast<double>(span.samples - 2);
-  const RaySpan near{span.nearest, span.nearest * std::pow(span.farthest / span.nearest, share), near_samples};
+  const RaySpan near{span.nearest, span.nearest * std::pow(span.farthest / span.nearest, share),
+                     near_samples};
   std::vector<Ray> rays = cast_rays(system, origin, directions, near);
   std::vector<Index> unfinished;
   for (Index r = 0; r < std::ssize(rays); ++r) {
@@ -135,7 +137,8 @@ Matrix probing_directions(const Vector& widths, Index extra) {
     directions(i, 2 * i) = -1.0;
     directions(i, 2 * i + 1) = 1.0;
   }
-  if (extra > 0) directions.rightCols(extra) = widths.asDiagonal() * normal_matrix(RandomKey{.stream = 1}, d, extra);
+  if (extra > 0)
+    directions.rightCols(extra) = widths.asDiagonal() * normal_matrix(RandomKey{.stream = 1}, d, extra);
   return directions;
 }
 

@@ -51,9 +51,10 @@ inline constexpr double narrowest_width = 1e-12;
 
 /// Per coordinate, the distance at which the rise of V balances the kinetic energy of confinement to
 /// it, or the thermal energy if that is larger. In a harmonic well this is the density's standard
-/// deviation; unlike a curvature it also makes sense for x^4, a kink, a step and a box. The search begins at `nearest`, unless
-/// that proves too far.
-Vector natural_widths(const System& system, const Vector& point, double beta, double nearest = narrowest_width);
+/// deviation; unlike a curvature it also makes sense for x^4, a kink, a step and a box. The search begins at
+/// `nearest`, unless that proves too far.
+Vector natural_widths(const System& system, const Vector& point, double beta,
+                      double nearest = narrowest_width);
 
 Matrix normal_matrix(const RandomKey& key, Index rows, Index columns);
 

@@ -156,7 +156,8 @@ class Surveyor {
 
   void classify(const Vector& point, double energy, const Vector& start) {
     if (energy == -infinity) {
-      if (point.norm() < 1e-3 * descent_.horizon && (is_pit(point, system_.values(point)[0]) || has_wall_at(point))) {
+      if (point.norm() < 1e-3 * descent_.horizon &&
+          (is_pit(point, system_.values(point)[0]) || has_wall_at(point))) {
         add_pit(point);
       } else if (found_.drains.size() < max_drains || found_.drains.front().threshold > -infinity) {
         found_.drains.push_back({point.norm() > 0.0 ? point : start, -infinity, -infinity});

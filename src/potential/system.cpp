@@ -25,7 +25,8 @@ void in_batches(const Potential& function, Index dimensions, Index points, bool 
   const std::size_t width = round_up(std::min<std::size_t>(wanted, points), column_block);
   const auto d = static_cast<std::size_t>(dimensions);
   const bool is_complex = function.traits().is_complex;
-  const auto storage = hwy::AllocateAligned<double>(std::max(width, column_block) * (2 + (with_gradient ? 3 : 1) * d));
+  const auto storage =
+      hwy::AllocateAligned<double>(std::max(width, column_block) * (2 + (with_gradient ? 3 : 1) * d));
   if (!storage) throw std::bad_alloc();
   const Rows<double> rows{storage.get(), width};
   const Rows<double> x = rows.from_row(2);
@@ -37,7 +38,8 @@ void in_batches(const Potential& function, Index dimensions, Index points, bool 
     batch.points = round_up(run.count, column_block);
     place(run, x);
     for (std::size_t i = 0; i < d; ++i)
-      Row(x[i], static_cast<Index>(batch.points)).tail(static_cast<Index>(batch.points) - run.count) = x[i][0];
+      Row(x[i], static_cast<Index>(batch.points)).tail(static_cast<Index>(batch.points) - run.count) =
+          x[i][0];
     function.evaluate(batch);
     collect(run, batch);
   }
@@ -71,7 +73,9 @@ void collect_values(const System& system, const Run& run, const PotentialBatch& 
 template <class Values, class Place>
 Values placed_values(const System& system, Values values, Place place) {
   in_batches(*system.potential, system.dimensions(), values.size(), false, place,
-             [&](const Run& run, const PotentialBatch& batch) { collect_values(system, run, batch, values.data()); });
+             [&](const Run& run, const PotentialBatch& batch) {
+               collect_values(system, run, batch, values.data());
+             });
   return values;
 }
 

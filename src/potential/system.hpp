@@ -33,7 +33,8 @@ struct System {
   /// The real part of V.
   [[nodiscard]] Vector values(const Matrix& points) const;
   /// At origin + distances(k, j) directions.col(j).
-  [[nodiscard]] Matrix values_along(const Vector& origin, const Matrix& directions, const Matrix& distances) const;
+  [[nodiscard]] Matrix values_along(const Vector& origin, const Matrix& directions,
+                                    const Matrix& distances) const;
   /// At `point` with its coordinate i replaced by coordinates(k, i).
   [[nodiscard]] Matrix values_on_axes(const Vector& point, const Matrix& coordinates) const;
   [[nodiscard]] Slopes slopes(const Matrix& points) const;

@@ -44,7 +44,9 @@ double mean_frequency(const Well& well) {
   return 2.0 * well.zero_point_energy() / static_cast<double>(well.at.size());
 }
 
-RaySpan span_from(const Well& well) { return {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160}; }
+RaySpan span_from(const Well& well) {
+  return {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160};
+}
 
 /// Whether V rises to a pole between two samples of a ray, no faster than 1/r^3, so that paths get near it.
 bool has_soft_pole(const System& system, const Ray& ray, Index k) {
@@ -72,7 +74,8 @@ void inspect_surroundings(Study& study, const Well& well, double beta, double fa
     directions.rightCols(1) = *study.landscape.undefined - well.at;
   }
   const double energy = well.energy + 0.5 * mean_frequency(well);
-  for (const Ray& ray : cast_rays(study.system, well.at, directions, span_from(well), {energy, beta, reach_exponent})) {
+  for (const Ray& ray :
+       cast_rays(study.system, well.at, directions, span_from(well), {energy, beta, reach_exponent})) {
     const Index reached = (ray.suppression(energy, beta, reach_exponent).array() < reach_exponent).count();
     for (Index k = 0; k < reached && ray.distance[k] < farthest; ++k) {
       if (std::isnan(ray.value[k])) throw undefined_at(study.system, ray.point(k));
