@@ -22,6 +22,7 @@ include(cmake/ccache.cmake)
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/device/")
 add_library(pathsum STATIC ${library_sources})
 add_library(pathsum::pathsum ALIAS pathsum)
 target_compile_features(pathsum PUBLIC cxx_std_20)
@@ -37,6 +38,7 @@ target_compile_definitions(pathsum_internals INTERFACE
 target_link_libraries(pathsum_internals INTERFACE
   hwy::hwy Eigen3::Eigen TBB::tbb fmt::fmt nlohmann_json::nlohmann_json LAPACK::LAPACK)
 target_link_libraries(pathsum PRIVATE $<BUILD_INTERFACE:pathsum_internals>)
+include(cmake/cuda.cmake)
 
 # The command line is a library too, because the Python package installs the same command.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)

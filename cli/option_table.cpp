@@ -69,7 +69,7 @@ constexpr auto options = std::to_array<OptionSpec>({
     {"seed", "N", every, run, "The same seed gives the same digits (0)"},
     {"threads", "N", every, run, "How many cores to use (all)"},
     {"slices", "N", solving, run, "Time slices per path (as the tolerance needs)"},
-    {"device", "NAME", every, run, "cpu"},
+    {"device", "NAME", every, run, "Where the generator draws its paths: cpu or cuda"},
     {"network", "NAME", reporting, run, "auto, gaussian, mlp, lstm or feynmann; fit takes feynmann or mlp"},
     {"components", "N", solving, run, "Gaussians in each step of the generator (4 for lstm, else 1)"},
     {"latent", "N", solving, run, "The length of the LSTM's latent vector (2)"},

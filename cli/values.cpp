@@ -193,10 +193,7 @@ Options Values::options() const {
   options.latent = whole_number("latent").value_or(options.latent);
   options.neurons = whole_number("neurons");
   if (arguments_.has("recipe")) options.recipe = recipe_named(arguments_.text("recipe"));
-  if (arguments_.has("device") && arguments_.text("device") != "cpu") {
-    throw InputError(
-        fmt::format("This build has no device '{}'; it runs on the cpu alone.", arguments_.text("device")));
-  }
+  if (arguments_.has("device")) options.device = device_named(arguments_.text("device"));
   options.keeps_sample_paths = arguments_.has("report");
   terminal_.attach(options);
   return options;

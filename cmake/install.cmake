@@ -13,5 +13,6 @@ install(TARGETS pathsum EXPORT pathsum INCLUDES DESTINATION ${CMAKE_INSTALL_INCL
 install(DIRECTORY include/pathsum TYPE INCLUDE)
 install(EXPORT pathsum NAMESPACE pathsum:: FILE pathsum-targets.cmake DESTINATION ${config_dir})
 write_basic_package_version_file(pathsum-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/pathsum-config.cmake ${PROJECT_BINARY_DIR}/pathsum-config-version.cmake
+configure_file(cmake/pathsum-config.cmake pathsum-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/pathsum-config.cmake ${PROJECT_BINARY_DIR}/pathsum-config-version.cmake
   DESTINATION ${config_dir})

@@ -6,5 +6,8 @@ if(NOT DEFINED BLA_VENDOR)
   set(BLA_VENDOR OpenBLAS)
 endif()
 find_dependency(LAPACK)
+if("@PATHSUM_HAS_CUDA@" STREQUAL "ON")
+  find_dependency(CUDAToolkit)
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/pathsum-targets.cmake)

@@ -38,10 +38,14 @@ def batches(wanted):
     groups = defaultdict(list)
     for entry in json.loads((ROOT / "build/release/compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
-        if not re.match(OWN_FILES, str(source)) or (wanted and source not in wanted):
+        if (
+            not re.match(OWN_FILES, str(source))
+            or source.suffix == ".cu"
+            or (wanted and source not in wanted)
+        ):
             continue
         flags = parsing_flags(entry["command"])
-        if "foreach_target.h" in source.read_text():  # it includes itself
+        if re.search("foreach_target.h|lanes/kernel.hpp", source.read_text()):  # it includes itself
             yield flags, [source]
         else:
             groups[flags].append(source)

@@ -1,10 +1,14 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Apart from the tests, since it holds kernels and has to be optimised.
+add_library(emulated_gpu OBJECT emulated_gpu.cpp)
+target_include_directories(emulated_gpu PRIVATE ../src)
+
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(pathsum_tests ${test_sources})
 target_include_directories(pathsum_tests PRIVATE .)
-target_link_libraries(pathsum_tests PRIVATE pathsum pathsum_internals GTest::gmock GTest::gtest_main)
+target_link_libraries(pathsum_tests PRIVATE pathsum pathsum_internals emulated_gpu GTest::gmock GTest::gtest_main)
 target_compile_definitions(pathsum_tests PRIVATE
   PATHSUM_CLI="$<TARGET_FILE:pathsum_cli>"
   PATHSUM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")

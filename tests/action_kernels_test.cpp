@@ -94,7 +94,8 @@ TEST_F(ActionKernels, WeighsAComplexPotentialAgainstTheReferenceAndFlagsUndefine
                    terms.view(),
                    {},
                    undefined.data(),
-                   2});
+                   2,
+                   paths});
     EXPECT_EQ(undefined[0], 1.0);
     EXPECT_GE(terms[action::excess][0], action::forbidden);
     for (std::size_t c = 1; c < paths; ++c) {
@@ -122,7 +123,7 @@ TEST_F(ActionKernels, ExponentiatesWithPhasesAndGivesForbiddenPathsNoWeight) {
     z.copy_from(exponents);
     z[0][0] = -action::forbidden;
     z[1][0] = NAN;
-    action::exponentiate(z[0], z[1], paths);
+    action::exponentiate({z[0], z[1], paths});
     EXPECT_EQ(std::complex(z[0][0], z[1][0]), 0.0);
     for (std::size_t c = 1; c < paths; ++c) {
       const std::complex<double> exact = std::exp(std::complex(exponents[0][c], exponents[1][c]));

@@ -32,6 +32,12 @@ enum class Recipe : std::uint8_t {
   paper,     ///< As published: fitted to the potential's weight on smooth random paths.
 };
 
+/// Where the generator draws its paths. All else runs on the CPU.
+enum class Device : std::uint8_t {
+  cpu,
+  cuda,  ///< The first NVIDIA GPU that the process can see.
+};
+
 struct Progress {
   std::string_view stage;
   double fraction = 0.0;  ///< Of this stage, from 0 to 1.
@@ -53,6 +59,8 @@ struct Options {
 
   /// Unset: all cores.
   std::optional<int> threads;
+
+  Device device = Device::cpu;
 
   /// Time slices per path, rounded up to a multiple of 4. Unset: as many as the tolerance needs.
   std::optional<int> slices;
@@ -86,6 +94,8 @@ struct Options {
 std::string_view name_of(Method method);
 std::string_view name_of(NetworkKind network);
 std::string_view name_of(Recipe recipe);
+std::string_view name_of(Device device);
+Device device_named(std::string_view name);
 Recipe recipe_named(std::string_view name);
 Method method_named(std::string_view name);
 NetworkKind network_named(std::string_view name);

@@ -54,6 +54,7 @@ nb::object to_python(const T& source) {
 inline void parse_name(std::string_view name, Method& method) { method = method_named(name); }
 inline void parse_name(std::string_view name, NetworkKind& network) { network = network_named(name); }
 inline void parse_name(std::string_view name, Recipe& recipe) { recipe = recipe_named(name); }
+inline void parse_name(std::string_view name, Device& device) { device = device_named(name); }
 inline void parse_name(std::string_view name, Status& status) {
   for (const Status known : {Status::ok, Status::metastable, Status::unreliable}) {
     if (name == name_of(known)) status = known;

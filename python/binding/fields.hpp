@@ -131,6 +131,7 @@ void for_fields(Is<Options> auto& self, auto visit) {
   visit("max_seconds", self.max_seconds);
   visit("seed", self.seed);
   visit("threads", self.threads);
+  visit("device", self.device);
   visit("slices", self.slices);
   visit("network", self.network);
   visit("components", self.components);

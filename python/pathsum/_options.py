@@ -28,12 +28,14 @@ class RunOptions(BasicOptions, total=False):
     max_seconds: stop then, with an unreliable result.
     progress: True or False for a bar, or a function of stage and fraction. By default a run that takes
         over a second shows a bar in a terminal or notebook.
+    device: "cuda" makes the generator draw its paths on a GPU.
     slices, network, components, latent: the generator's settings.
     recipe, neurons: the expansion's settings.
     keeps_sample_paths: the generator's results carry a few paths, which `to_html` draws.
     """
 
     tolerance: float | None
+    device: Literal["cpu", "cuda"]
     slices: int | None
     network: Literal["auto", "gaussian", "mlp", "lstm", "feynmann"]
     components: int | None

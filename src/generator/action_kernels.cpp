@@ -1,14 +1,9 @@
 #include "generator/action_kernels.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "generator/action_kernels.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "generator/action_kernels.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack_math.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
+PATHSUM_BEGIN_LANES
 
 constexpr double steepest = 1e45;
 
@@ -79,9 +74,11 @@ PATHSUM_LANE_FUNCTION Doubles survival(Doubles a, Doubles b, double step) {
   return 1.0 - bounded_exp(max(a, 0.0) * max(b, 0.0) * (-2.0 / step));
 }
 
-}  // namespace
+PATHSUM_LANE_FUNCTION Doubles modulus_of(Doubles exponent) {
+  return select(-600.0 < exponent, bounded_exp(exponent), 0.0);
+}
 
-void place_kernel(const action::Placement& given) {
+PATHSUM_LANE_ROUTINE void place_kernel(const action::Placement& given) {
   const action::Placement task = given;  // a local copy can't be aliased by the stores
   for (std::size_t i = 0; i < task.rows; ++i) {
     const Doubles mean = task.mean[i];
@@ -94,9 +91,9 @@ void place_kernel(const action::Placement& given) {
   }
 }
 
-void weigh_kernel(const action::Weighing& given) {
+PATHSUM_LANE_ROUTINE void weigh_kernel(const action::Weighing& given) {
   const action::Weighing task = given;
-  for (const std::size_t c : Columns<double>(task.batch.points)) {
+  for (const std::size_t c : Columns<double>(task.columns)) {
     if (task.batch.value[1] != nullptr) {
       weigh_pack<true>(task, c);
     } else {
@@ -105,7 +102,7 @@ void weigh_kernel(const action::Weighing& given) {
   }
 }
 
-void links_kernel(const action::Links& task) {
+PATHSUM_LANE_ROUTINE void links_kernel(const action::Links& task) {
   for (const std::size_t c : Columns<double>(task.columns)) {
     Doubles springs;
     Doubles traps;
@@ -119,7 +116,7 @@ void links_kernel(const action::Links& task) {
   }
 }
 
-void walls_kernel(const action::Walls& task) {
+PATHSUM_LANE_ROUTINE void walls_kernel(const action::Walls& task) {
   for (const std::size_t c : Columns<double>(task.columns)) {
     Doubles chance = 1.0;
     for (std::size_t i = 0; i < task.rows; ++i) {
@@ -134,39 +131,51 @@ void walls_kernel(const action::Walls& task) {
   }
 }
 
-void exponentiate_kernel(double* re, double* im, std::size_t columns) {
-  for (const std::size_t c : Columns<double>(columns)) {
-    const Doubles exponent = load(re + c);
-    const Doubles modulus = select(-600.0 < exponent, bounded_exp(exponent), 0.0);
-    if (im == nullptr) {
-      store(modulus, re + c);
+PATHSUM_LANE_ROUTINE void exponentiate_kernel(const action::Exponentials& task) {
+  for (const std::size_t c : Columns<double>(task.columns)) {
+    const Doubles modulus = modulus_of(load(task.re + c));
+    if (task.im == nullptr) {
+      store(modulus, task.re + c);
       continue;
     }
-    const Doubles phase = select(0.0 < modulus, load(im + c), 0.0);
-    store(modulus * cos(phase), re + c);
-    store(modulus * sin(phase), im + c);
+    const Doubles phase = select(0.0 < modulus, load(task.im + c), 0.0);
+    store(modulus * cos(phase), task.re + c);
+    store(modulus * sin(phase), task.im + c);
   }
 }
 
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace pathsum {
-
-HWY_EXPORT(place_kernel);
-HWY_EXPORT(weigh_kernel);
-HWY_EXPORT(links_kernel);
-HWY_EXPORT(walls_kernel);
-HWY_EXPORT(exponentiate_kernel);
-
-void action::place(const Placement& task) { HWY_DYNAMIC_DISPATCH(place_kernel)(task); }
-void action::weigh(const Weighing& task) { HWY_DYNAMIC_DISPATCH(weigh_kernel)(task); }
-void action::add_links(const Links& task) { HWY_DYNAMIC_DISPATCH(links_kernel)(task); }
-void action::add_walls(const Walls& task) { HWY_DYNAMIC_DISPATCH(walls_kernel)(task); }
-void action::exponentiate(double* re, double* im, std::size_t columns) {
-  HWY_DYNAMIC_DISPATCH(exponentiate_kernel)(re, im, columns);
+PATHSUM_LANE_ROUTINE void window_kernel(const action::WindowEnd& task) {
+  constexpr double largest_change = 50.0;
+  for (const std::size_t c : Columns<double>(task.columns)) {
+    const Doubles modulus = modulus_of(min(largest_change, load(task.change[0] + c)));
+    store(Doubles(), task.change[0] + c);
+    if (task.change[1] == nullptr) {
+      add_to(task.ratio[0] + c, modulus - 1.0);
+      continue;
+    }
+    const Doubles phase = select(0.0 < modulus, load(task.change[1] + c), 0.0);
+    store(Doubles(), task.change[1] + c);
+    add_to(task.ratio[0] + c, modulus * cos(phase) - 1.0);
+    add_to(task.ratio[1] + c, modulus * sin(phase));
+  }
 }
 
-}  // namespace pathsum
-#endif
+PATHSUM_LANE_ROUTINE void totals_kernel(const action::Totals& task) {
+  for (const std::size_t c : Columns<double>(task.columns)) {
+    const Doubles gains = load(task.gains + c) + load_widened(task.log_ratio + c);
+    const Doubles total = task.constant + gains - load(task.action + c) - load(task.walls + c);
+    store(gains, task.gains + c);
+    store_narrowed(Doubles(), task.log_ratio + c);
+    store(select(-1e-10 * action::forbidden < total, total, -HUGE_VAL), task.total + c);
+  }
+}
+
+PATHSUM_END_LANES
+
+PATHSUM_KERNEL(action::place, action::Placement, place_kernel);
+PATHSUM_KERNEL(action::weigh, action::Weighing, weigh_kernel);
+PATHSUM_KERNEL(action::add_links, action::Links, links_kernel);
+PATHSUM_KERNEL(action::add_walls, action::Walls, walls_kernel);
+PATHSUM_KERNEL(action::exponentiate, action::Exponentials, exponentiate_kernel);
+PATHSUM_KERNEL(action::end_window, action::WindowEnd, window_kernel);
+PATHSUM_KERNEL(action::add_up, action::Totals, totals_kernel);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -54,6 +55,7 @@ struct Weighing {
   Rows<float> excess_gradient;  ///< Real part; may be null.
   double* undefined = nullptr;  ///< Set to 1 where V is NaN; may be null.
   std::size_t rows = 0;
+  std::size_t columns = 0;
 };
 void weigh(const Weighing& task);
 
@@ -91,6 +93,32 @@ struct Walls {
 void add_walls(const Walls& task);
 
 /// (re, im) = exp(re + i im), in place; `im` may be null.
-void exponentiate(double* re, double* im, std::size_t columns);
+struct Exponentials {
+  double* re = nullptr;
+  double* im = nullptr;
+  std::size_t columns = 0;
+};
+void exponentiate(const Exponentials& task);
+
+/// ratio += exp(change) - 1, and change = 0. The imaginary planes may be null.
+struct WindowEnd {
+  std::array<double*, 2> change{};
+  std::array<double*, 2> ratio{};
+  std::size_t columns = 0;
+};
+void end_window(const WindowEnd& task);
+
+/// Moves log_ratio into `gains`, where it has more digits. Then total = constant + gains - action - walls,
+/// or minus infinity for a path with no weight.
+struct Totals {
+  float* log_ratio = nullptr;
+  double* gains = nullptr;
+  const double* action = nullptr;
+  const double* walls = nullptr;
+  double constant = 0.0;
+  double* total = nullptr;
+  std::size_t columns = 0;
+};
+void add_up(const Totals& task);
 
 }  // namespace pathsum::action

@@ -1,14 +1,8 @@
 #include "generator/ledger.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace pathsum {
-namespace {
-
-constexpr double largest_change = 50.0;
-
-}  // namespace
 
 Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width,
                Index windows)
@@ -53,8 +47,8 @@ void Ledger::begin(bool measures_energy) {
 void Ledger::weigh(Index k, const Slice& now, const Slice& first, double path_factor) {
   const Index column = lattice_.column(k);
   const action::Stretched offset{now.offset.view(), first.offset.view(), path_factor};
-  action::place({offset, lattice_.mean_path.col(column).data(), system_.length.data(), system_.low.data(),
-                 system_.high.data(), x_.view(), dimensions_, width_});
+  action::place({offset, mirror(lattice_.mean_path.col(column)), mirror(system_.length), mirror(system_.low),
+                 mirror(system_.high), x_.view(), dimensions_, width_});
   PotentialBatch batch{.x = x_.view(), .points = width_};
   for (std::size_t plane = 0; plane < planes_; ++plane) {
     batch.value[plane] = values_[plane];
@@ -65,15 +59,16 @@ void Ledger::weigh(Index k, const Slice& now, const Slice& first, double path_fa
   action::weigh({.batch = batch,
                  .offset = offset,
                  .pull = {now.pull.view(), first.pull.view(), path_factor},
-                 .length = system_.length.data(),
-                 .mean_pull = lattice_.mean_pull.col(column).data(),
-                 .tilt = lattice_.tilt.col(column).data(),
+                 .length = mirror(system_.length),
+                 .mean_pull = mirror(lattice_.mean_pull.col(column)),
+                 .tilt = mirror(lattice_.tilt.col(column)),
                  .mean_energy = lattice_.mean_energy[column],
                  .least_energy = guide_.reference.energy,
                  .terms = terms_.view(),
                  .excess_gradient = is_main ? excess_gradient_.view() : Rows<float>{},
                  .undefined = is_main ? entries_[undefined] : nullptr,
-                 .rows = dimensions_});
+                 .rows = dimensions_,
+                 .columns = width_});
 }
 
 void Ledger::post(const double* coefficients, std::size_t count, Entry first) {
@@ -118,28 +113,23 @@ void Ledger::post_main(Index k, double share) {
 }
 
 void Ledger::close_window() {
+  const auto planes_of = [&](Entry entry) {
+    return std::array{entries_[entry], planes_ == 2 ? entries_[entry_count + entry] : nullptr};
+  };
   for (const auto& [change, ratio] :
        {std::pair{half_change, half_ratio}, std::pair{quarter_change, quarter_ratio}}) {
-    double* real = entries_[change];
-    for (std::size_t c = 0; c < width_; ++c) real[c] = std::min(real[c], largest_change);
-    action::exponentiate(real, planes_ == 2 ? entries_[entry_count + change] : nullptr, width_);
-    for (std::size_t plane = 0; plane < planes_; ++plane) {
-      double* from = entries_[plane * entry_count + change];
-      double* to = entries_[plane * entry_count + ratio];
-      for (std::size_t c = 0; c < width_; ++c)
-        to[c] += std::exchange(from[c], 0.0) - (plane == 0 ? 1.0 : 0.0);
-    }
+    action::end_window({planes_of(change), planes_of(ratio), width_});
   }
   ++window_;
 }
 
 void Ledger::add_walls(Index k, const Slice& now, const Slice& previous, double beta_factor, Entry entry) {
   const auto end = [&](const Slice& slice, Index column) {
-    return action::Walls::End{slice.offset.view(), slice.pull.view(), lattice_.mean_path.col(column).data(),
-                              lattice_.mean_pull.col(column).data()};
+    return action::Walls::End{slice.offset.view(), slice.pull.view(), mirror(lattice_.mean_path.col(column)),
+                              mirror(lattice_.mean_pull.col(column))};
   };
-  action::add_walls({end(now, lattice_.column(k)), end(previous, lattice_.column(k - 1)), system_.low.data(),
-                     system_.high.data(), beta_factor * lattice_.step(), entries_[entry], dimensions_,
+  action::add_walls({end(now, lattice_.column(k)), end(previous, lattice_.column(k - 1)), mirror(system_.low),
+                     mirror(system_.high), beta_factor * lattice_.step(), entries_[entry], dimensions_,
                      width_});
 }
 
@@ -154,8 +144,8 @@ void Ledger::add_variant(const Variant& variant, Index k, const Slice& now, cons
   if (k == 0) return;
   action::add_links({{now.modes.view(), first.modes.view(), variant.path_factor},
                      previous.modes.view(),
-                     variant.spring.data(),
-                     variant.trap.data(),
+                     mirror(variant.spring),
+                     mirror(variant.trap),
                      entries_[variant.entry],
                      dimensions_,
                      width_});

@@ -45,10 +45,14 @@ class Ledger {
   void begin(bool measures_energy);
   void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
 
-  Buffer<double>& entries() { return entries_; }
-  [[nodiscard]] const Buffer<double>& entries() const { return entries_; }
+  /// Where the kernels keep them.
+  Buffer<double>& running_entries() { return entries_; }
+  /// Ends a tile, and brings its entries to the host for the three functions below.
+  void settle() { settled_ = entries_.on_host().view(); }
+
+  [[nodiscard]] Rows<const double> entries() const { return settled_; }
   [[nodiscard]] Complex entry(Entry which, std::size_t path) const {
-    return {entries_[which][path], planes_ == 2 ? entries_[entry_count + which][path] : 0.0};
+    return {settled_[which][path], planes_ == 2 ? settled_[entry_count + which][path] : 0.0};
   }
   /// The first and second derivative of a closed path's log weight in ln of beta's factor, at 1.
   [[nodiscard]] std::array<Complex, 2> beta_derivatives(std::size_t path) const;
@@ -92,6 +96,7 @@ class Ledger {
   Buffer<double> gradients_;
   Buffer<double> terms_;
   Buffer<double> entries_;
+  Rows<const double> settled_;
   Buffer<float> excess_gradient_;
 };
 

@@ -55,7 +55,7 @@ WeightedSums Measurement::basic_sums(const Sampler& sampler, ComplexVector* weig
   const double top = real.maxCoeff();
   if (top > -HUGE_VAL) real -= top;
   if (is_complex) imaginary = -row(Ledger::entry_count + Ledger::action);
-  action::exponentiate(real.data(), is_complex ? imaginary.data() : nullptr, setup.width);
+  action::exponentiate({real.data(), is_complex ? imaginary.data() : nullptr, setup.width});
 
   const auto weighted_sum = [&](std::size_t entry) {
     const Complex of_real((real * row(entry)).sum(), (imaginary * row(entry)).sum());
@@ -79,14 +79,14 @@ WeightedSums Measurement::basic_sums(const Sampler& sampler, ComplexVector* weig
 }
 
 Measurement::Tile Measurement::measure(const Sampler& sampler, bool with_details) const {
-  const Buffer<double>& entries = sampler.ledger().entries();
-  const Eigen::Map<const Eigen::ArrayXd> log_weights(sampler.log_weights(),
-                                                     static_cast<Index>(entries.columns()));
+  const Rows<const double> entries = sampler.ledger().entries();
+  const std::size_t width = sampler.setup().width;
+  const Eigen::Map<const Eigen::ArrayXd> log_weights(sampler.log_weights(), static_cast<Index>(width));
   ComplexVector weights;
   Tile tile{.basic = basic_sums(sampler, with_details ? &weights : nullptr),
             .log_weight_sum = log_weights.sum(),
             .log_weight_squares = log_weights.square().sum()};
-  for (std::size_t c = 0; c < entries.columns(); ++c) {
+  for (std::size_t c = 0; c < width; ++c) {
     if (entries[Ledger::walls][c] < action::forbidden) tile.undefined_paths += entries[Ledger::undefined][c];
   }
   if (!with_details) return tile;
@@ -118,7 +118,8 @@ void Measurement::add_positions(const Sampler& sampler, const ComplexVector& wei
                                 ComplexVector& sums) const {
   const Vector centre = sampler.setup().lattice->mean_path.col(0);
   const ComplexVector shares = weights / static_cast<double>(sampler.snapshots().size());
-  for (const Buffer<float>& snapshot : sampler.snapshots()) {
+  for (const Buffer<float>& kept : sampler.snapshots()) {
+    const Buffer<float>& snapshot = kept.on_host();
     for (Index i = 0; i < centre.size(); ++i) {
       const double per_width = 1.0 / cell_width_[i];
       const double origin = (centre[i] - low_[i]) * per_width;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lanes/copy.hpp"
+
 namespace pathsum {
 namespace {
 
@@ -15,12 +17,21 @@ FloatRows as_matrix(Buffer<float>& rows) {
 }
 
 template <class T>
-void gather(Buffer<T>& rows, const std::vector<std::size_t>& ancestors) {
-  std::vector<T> old(rows.columns());
-  for (std::size_t r = 0; r < rows.rows(); ++r) {
-    std::copy_n(rows[r], old.size(), old.begin());
-    for (std::size_t c = 0; c < old.size(); ++c) rows[r][c] = old[ancestors[c]];
-  }
+void gather(Buffer<T>& rows, const Buffer<std::uint32_t>& ancestors) {
+  const Rows<T> old{static_cast<T*>(Stream::scratch(rows.size() * sizeof(T))), rows.columns()};
+  copy_rows(RowCopy<T>{rows.view(), old, rows.rows(), rows.columns()});
+  copy_rows(RowCopy<T>{old, rows.view(), rows.rows(), rows.columns(), ancestors.data()});
+}
+
+/// Turns log weights into weights with a mean of 1. Returns whether they are uneven enough to resample.
+bool to_uneven_shares(Eigen::ArrayXd& shares) {
+  const double top = shares.maxCoeff();
+  if (top == -HUGE_VAL) return false;
+  shares -= top;
+  const Stream::Scope host(nullptr);
+  action::exponentiate({shares.data(), nullptr, static_cast<std::size_t>(shares.size())});
+  shares /= shares.mean();
+  return !(resampling_threshold * shares.square().mean() < 1.0);
 }
 
 std::vector<Index> choose_snapshots(const SamplerSetup& setup) {
@@ -33,8 +44,14 @@ std::vector<Index> choose_snapshots(const SamplerSetup& setup) {
 
 }  // namespace
 
-Sampler::Sampler(const SamplerSetup& setup)
-    : setup_(setup),
+Sampler::Sampler(const SamplerSetup& setup) : Sampler(setup, Stream::open(setup.device)) {}
+
+Sampler::Sampler(const SamplerSetup& setup, std::unique_ptr<Stream>&& stream)
+    : Sampler(setup, std::move(stream), Stream::Scope(stream.get())) {}
+
+Sampler::Sampler(const SamplerSetup& setup, std::unique_ptr<Stream>&& stream, const Stream::Scope& /*scope*/)
+    : stream_(std::move(stream)),
+      setup_(setup),
       dimensions_(setup.system->dimensions()),
       ledger_(*setup.system, *setup.guide, *setup.lattice, setup.width, setup.windows),
       now_(dimensions_, setup.width),
@@ -61,23 +78,15 @@ double Sampler::operations(const SamplerSetup& setup) {
          (100.0 + 80.0 * d + 2.0 * d * d + 6.0 * setup.system->traits().operations + learned);
 }
 
-GradientSink<float> Sampler::sink(const TileRequest& request, Index segment) const {
+GradientSink<float> Sampler::sink(const TileRequest& request, Index segment) {
   if (request.record == nullptr) return {};
-  return {request.record->derivatives[segment * setup_.proposal->parameters.size()], setup_.width};
-}
-
-void Sampler::absorb_log_ratio() {
-  for (std::size_t c = 0; c < setup_.width; ++c)
-    weights_[proposal_part][c] += std::exchange(log_ratio_[0][c], 0.0F);
+  return {derivatives(*request.record)[segment * setup_.proposal->parameters.size()], setup_.width};
 }
 
 void Sampler::update_totals() {
-  absorb_log_ratio();
-  const Buffer<double>& entries = ledger_.entries();
-  for (std::size_t c = 0; c < setup_.width; ++c) {
-    const double value = weights_[proposal_part][c] - entries[Ledger::action][c] - entries[Ledger::walls][c];
-    weights_[total][c] = value > -1e-10 * action::forbidden ? value : -HUGE_VAL;
-  }
+  const Buffer<double>& entries = ledger_.running_entries();
+  action::add_up({log_ratio_[0], weights_[proposal_part], entries[Ledger::action], entries[Ledger::walls],
+                  log_start_weight_, weights_[total], setup_.width});
 }
 
 void Sampler::start(const TileRequest& request) {
@@ -92,10 +101,13 @@ void Sampler::start(const TileRequest& request) {
   if (lattice.boundary == Boundary::pinned) {
     now_.modes.fill(0.0F);
   } else if (lattice.boundary == Boundary::given) {
-    as_matrix(now_.modes) =
-        (reference.modes.transpose() * (request.starts->colwise() - reference.centre)).cast<float>();
-    as_matrix(end_modes_) =
-        (reference.modes.transpose() * (request.ends->colwise() - reference.centre)).cast<float>();
+    const auto place = [&](const Matrix& points, Buffer<float>& modes) {
+      modes.edit([&](Buffer<float>& rows) {
+        as_matrix(rows) = (reference.modes.transpose() * (points.colwise() - reference.centre)).cast<float>();
+      });
+    };
+    place(*request.starts, now_.modes);
+    place(*request.ends, end_modes_);
   } else if (stepper_) {
     const Proposal& proposal = *setup_.proposal;
     const GradientSink<float> whole = sink(request, 0);
@@ -106,24 +118,26 @@ void Sampler::start(const TileRequest& request) {
   } else {
     // Drawn from the reference's own diagonal, so every start has the same weight.
     const Eigen::ArrayXd widths = (-4.0 * trap.array()).rsqrt();
-    fill_normal(request.key, now_.modes.data(), now_.modes.size());
-    as_matrix(now_.modes).array().colwise() *= widths.cast<float>();
-    std::fill_n(weights_[proposal_part], setup_.width,
-                (widths * std::sqrt(2.0 * std::numbers::pi)).log().sum());
+    const Eigen::VectorXf factors = widths.cast<float>();
+    const Eigen::VectorXf zeros = Eigen::VectorXf::Zero(factors.size());
+    fill_normal(request.key, noise_.data(), noise_.size());
+    draw::blend({mirror(factors), noise_.view(), mirror(zeros), noise_.view(), now_.modes.view(), dimensions_,
+                 setup_.width});
+    log_start_weight_ = (widths * std::sqrt(2.0 * std::numbers::pi)).log().sum();
     trap.setZero();
   }
   if (lattice.boundary != Boundary::given) end_modes_.copy_from(now_.modes);
   action::add_links({{now_.modes.view()},
                      end_modes_.view(),
-                     spring.data(),
-                     trap.data(),
+                     mirror(spring),
+                     mirror(trap),
                      weights_[proposal_part],
                      dimensions_,
                      setup_.width});
   action::add_links({{end_modes_.view()},
                      end_modes_.view(),
-                     spring.data(),
-                     trap.data(),
+                     mirror(spring),
+                     mirror(trap),
                      weights_[proposal_part],
                      dimensions_,
                      setup_.width});
@@ -144,15 +158,15 @@ void Sampler::complete_slice(Index k, const TileRequest& request) {
   ledger_.add_slice(k, now_, previous_, first_);
   for (std::size_t s = 0; s < snapshots_.size(); ++s) {
     if (snapshot_slices_[s] != k) continue;
-    draw::blend({nullptr, now_.offset.view(), snapshot_shift_.data(), ledger_.excess_gradient().view(),
+    draw::blend({nullptr, now_.offset.view(), mirror(snapshot_shift_), ledger_.excess_gradient().view(),
                  snapshots_[s].view(), dimensions_, setup_.width});
   }
-  if (request.on_slice) request.on_slice(k, now_.offset);
+  if (request.on_slice) request.on_slice(k, now_.offset.on_host());
 }
 
 void Sampler::predict_next(Index k) {
   const Lattice& lattice = *setup_.lattice;
-  draw::blend({lattice.from_previous.col(k).data(), now_.modes.view(), lattice.from_end.col(k).data(),
+  draw::blend({mirror(lattice.from_previous.col(k)), now_.modes.view(), mirror(lattice.from_end.col(k)),
                end_modes_.view(), predicted_.view(), dimensions_, setup_.width});
   if (stepper_) stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient()});
 }
@@ -166,21 +180,28 @@ void Sampler::advance(Index k, const TileRequest& request) {
   if (stepper_) {
     stepper_->reshape(key, noise_, log_ratio_[0], sink(request, segment_));
     lattice.local_to_modes.apply(noise_, mode_noise_);
-    if (k % 16 == 0) absorb_log_ratio();
+    if (k % 16 == 0) update_totals();
   }
   std::swap(now_, previous_);
-  draw::blend({nullptr, predicted_.view(), lattice.width.col(k).data(),
+  draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
                stepper_ ? mode_noise_.view() : noise_.view(), now_.modes.view(), dimensions_, setup_.width});
+}
+
+void Sampler::record_segment(TrainingRecord& record) {
+  const bool is_last = segment_ + 1 == setup_.segments;
+  weights_.edit([&](Buffer<double>& weights) {
+    for (std::size_t c = 0; c < setup_.width; ++c) {
+      const double level = weights[total][c] + (is_last ? 0.0 : weights[prediction][c]);
+      record.log_weights[segment_][c] = level - std::exchange(weights[last_cut][c], level);
+    }
+  });
 }
 
 void Sampler::cut(Index k, const TileRequest& request) {
   update_totals();
   if (stepper_) stepper_->predict(weights_[prediction]);
   if (request.record != nullptr) {
-    for (std::size_t c = 0; c < setup_.width; ++c) {
-      const double level = weights_[total][c] + weights_[prediction][c];
-      request.record->log_weights[segment_][c] = level - std::exchange(weights_[last_cut][c], level);
-    }
+    record_segment(*request.record);
     stepper_->add_prediction_derivatives(-1.0F, sink(request, segment_));
     stepper_->add_prediction_derivatives(1.0F, sink(request, segment_ + 1));
   } else if (!request.on_slice) {
@@ -192,35 +213,35 @@ void Sampler::cut(Index k, const TileRequest& request) {
 
 void Sampler::resample(const RandomKey& key) {
   const auto width = static_cast<Index>(setup_.width);
-  const Eigen::Map<Eigen::ArrayXd> totals(weights_[total], width);
-  const Eigen::Map<Eigen::ArrayXd> predictions(weights_[prediction], width);
-  const double top = (totals + predictions).maxCoeff();
-  if (top == -HUGE_VAL) return;
-  Eigen::ArrayXd shares = totals + predictions - top;
-  action::exponentiate(shares.data(), nullptr, setup_.width);
-  const double mean = shares.mean();
-  if (square(mean) > resampling_threshold * shares.square().mean()) return;
+  const Buffer<double>& seen = weights_.on_host();
+  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(seen[total], width) +
+                          Eigen::Map<const Eigen::ArrayXd>(seen[prediction], width);
+  if (!to_uneven_shares(shares)) return;
 
   // Systematic resampling; every survivor then carries the mean weight, so the sum stays unbiased.
-  std::vector<std::size_t> ancestors(setup_.width);
-  double mark = mean * uniforms(key, 1)[0];
-  Index parent = 0;
-  for (std::size_t& ancestor : ancestors) {
-    while (parent + 1 < width && mark > shares[parent]) mark -= shares[parent++];
-    ancestor = parent;
-    mark += mean;
-  }
-  for (Index c = 0; c < width; ++c) {
-    if (shares[c] > 0.0) weights_[proposal_part][c] -= std::log(shares[c] / mean);
-  }
-  gather(weights_, ancestors);
-  gather(ledger_.entries(), ancestors);
+  ancestors_.reshape(1, setup_.width);
+  ancestors_.edit([&](Buffer<std::uint32_t>& ancestors) {
+    double mark = uniforms(key, 1)[0];
+    std::uint32_t parent = 0;
+    for (std::uint32_t& ancestor : std::span(ancestors.data(), setup_.width)) {
+      while (parent + 1 < width && mark > shares[parent]) mark -= shares[parent++];
+      ancestor = parent;
+      mark += 1.0;
+    }
+  });
+  weights_.edit([&](Buffer<double>& weights) {
+    for (Index c = 0; c < width; ++c) {
+      if (shares[c] > 0.0) weights[proposal_part][c] -= std::log(shares[c]);
+    }
+  });
+  gather(weights_, ancestors_);
+  gather(ledger_.running_entries(), ancestors_);
   for (Buffer<float>* rows : {&now_.modes, &now_.offset, &now_.pull, &first_.modes, &first_.offset,
                               &first_.pull, &end_modes_, &ledger_.excess_gradient()}) {
-    gather(*rows, ancestors);
+    gather(*rows, ancestors_);
   }
   for (std::size_t s = 0; s < snapshots_.size(); ++s) {
-    if (snapshot_slices_[s] < static_cast<Index>(key.slice)) gather(snapshots_[s], ancestors);
+    if (snapshot_slices_[s] < static_cast<Index>(key.slice)) gather(snapshots_[s], ancestors_);
   }
   if (stepper_) stepper_->set_end(end_modes_);
 }
@@ -228,29 +249,44 @@ void Sampler::resample(const RandomKey& key) {
 void Sampler::reject_foreign_paths() {
   const Strata& strata = *setup_.strata;
   const Index d = setup_.system->dimensions();
-  Matrix scores = Matrix::Zero(strata.landmarks.cols(), static_cast<Index>(setup_.width));
+  const auto count = static_cast<std::size_t>(strata.landmarks.cols());
+  Buffer<float> scores(count, setup_.width);
+  Vector handicaps = Vector::Zero(strata.landmarks.cols());
   for (Index s = 0; s < strata.landmarks.rows() / d; ++s) {
     const Vector mean = setup_.lattice->mean_path.col(setup_.lattice->column(snapshot_slices_[s]));
     const Matrix marks = strata.landmarks.middleRows(s * d, d).colwise() - mean;
-    scores += marks.transpose() * as_matrix(snapshots_[s]).cast<double>();
-    scores.colwise() -= 0.5 * marks.colwise().squaredNorm().transpose();
+    const Eigen::MatrixXf rounded = marks.cast<float>();
+    multiply(DenseProduct<float>{{rounded.data(), count, dimensions_},
+                                 snapshots_[s].view(),
+                                 scores.view(),
+                                 setup_.width,
+                                 nullptr,
+                                 true});
+    handicaps += 0.5 * marks.colwise().squaredNorm().transpose();
   }
-  for (Index c = 0; c < scores.cols(); ++c) {
-    Index nearest = 0;
-    scores.col(c).maxCoeff(&nearest);
-    if (strata.owners[nearest] != setup_.stratum) weights_[total][c] = -HUGE_VAL;
-  }
+  const Eigen::Map<const Eigen::MatrixXf> seen(scores.on_host().data(), static_cast<Index>(setup_.width),
+                                               handicaps.size());
+  weights_.edit([&](Buffer<double>& weights) {
+    for (Index c = 0; c < seen.rows(); ++c) {
+      Index nearest = 0;
+      (seen.row(c).transpose().cast<double>() - handicaps).maxCoeff(&nearest);
+      if (strata.owners[nearest] != setup_.stratum) weights[total][c] = -HUGE_VAL;
+    }
+  });
 }
 
 void Sampler::run(const TileRequest& request) {
+  const Stream::Scope scope(stream_.get());
+  if (stream_) stream_->trim_mirrors();
   const Index slices = setup_.lattice->slices;
   segment_ = 0;
   weights_.fill(0.0);
   ledger_.begin(request.measures_energy);
   if (request.record != nullptr) {
     request.record->log_weights.reshape(setup_.segments, setup_.width);
-    request.record->derivatives.reshape(setup_.segments * setup_.proposal->parameters.size(), setup_.width);
-    request.record->derivatives.fill(0.0F);
+    for (Buffer<float>* rows : {&request.record->derivatives, &derivatives(*request.record)})
+      rows->reshape(setup_.segments * setup_.proposal->parameters.size(), setup_.width);
+    derivatives(*request.record).fill(0.0F);
   }
   start(request);
   complete_slice(0, request);
@@ -264,10 +300,12 @@ void Sampler::run(const TileRequest& request) {
 
   update_totals();
   if (setup_.strata != nullptr && setup_.strata->guides.size() > 1) reject_foreign_paths();
+  ledger_.settle();
+  log_weights_ = weights_.on_host()[total];
   if (request.record == nullptr) return;
   stepper_->end_path(sink(request, segment_));
-  for (std::size_t c = 0; c < setup_.width; ++c)
-    request.record->log_weights[segment_][c] = weights_[total][c] - weights_[last_cut][c];
+  record_segment(*request.record);
+  if (stream_) request.record->derivatives.copy_from(device_derivatives_);
 }
 
 }  // namespace pathsum

@@ -21,6 +21,7 @@ struct SamplerSetup {
   /// A long path is cut into segments: training takes each as a sample, and sampling resamples between.
   Index segments = 1;
   Index windows = 1;  ///< For the slicing error.
+  Device device = Device::cpu;
 };
 
 /// For each segment, each path's log weight and the derivatives of its log density.
@@ -40,7 +41,8 @@ struct TileRequest {
   std::function<void(Index, const Buffer<float>&)> on_slice;
 };
 
-/// Draws one tile of weighted paths at a time, slice by slice. One thread owns it.
+/// Draws one tile of weighted paths at a time, slice by slice. One thread owns it. What goes in and
+/// what comes out is on the host, whatever the device.
 class Sampler {
  public:
   explicit Sampler(const SamplerSetup& setup);
@@ -50,8 +52,9 @@ class Sampler {
   [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   /// Less the lattice's log_constant; minus infinity for a path with no weight.
-  [[nodiscard]] const double* log_weights() const { return weights_[total]; }
-  /// Positions on a few slices, corrected to fourth order, as offsets from the mean path.
+  [[nodiscard]] const double* log_weights() const { return log_weights_; }
+  /// Positions on a few slices, corrected to fourth order, as offsets from the mean path. Few tiles
+  /// need them, so they stay on the device.
   [[nodiscard]] const std::vector<Buffer<float>>& snapshots() const { return snapshots_; }
 
   /// Arithmetic per path, by which work is budgeted.
@@ -60,17 +63,26 @@ class Sampler {
  private:
   enum WeightRow : std::uint8_t { proposal_part, total, prediction, last_cut, weight_rows };
 
+  Sampler(const SamplerSetup& setup, std::unique_ptr<Stream>&& stream);
+  /// Its members are made within the scope, and so on the device.
+  Sampler(const SamplerSetup& setup, std::unique_ptr<Stream>&& stream, const Stream::Scope& scope);
+
   void start(const TileRequest& request);
   void advance(Index k, const TileRequest& request);
   void complete_slice(Index k, const TileRequest& request);
   void predict_next(Index k);
-  void absorb_log_ratio();
   void update_totals();
   void cut(Index k, const TileRequest& request);
   void resample(const RandomKey& key);
   void reject_foreign_paths();
-  [[nodiscard]] GradientSink<float> sink(const TileRequest& request, Index segment) const;
+  void record_segment(TrainingRecord& record);
+  /// Where the kernels add up a record's derivatives.
+  Buffer<float>& derivatives(TrainingRecord& record) {
+    return stream_ ? device_derivatives_ : record.derivatives;
+  }
+  GradientSink<float> sink(const TileRequest& request, Index segment);
 
+  std::unique_ptr<Stream> stream_;
   SamplerSetup setup_;
   std::size_t dimensions_;
   std::optional<Stepper> stepper_;
@@ -84,6 +96,10 @@ class Sampler {
   Buffer<float> mode_noise_;
   Buffer<float> log_ratio_;
   Buffer<double> weights_;
+  Buffer<std::uint32_t> ancestors_;
+  Buffer<float> device_derivatives_;
+  const double* log_weights_ = nullptr;
+  double log_start_weight_ = 0.0;
   std::vector<Index> snapshot_slices_;
   std::vector<Buffer<float>> snapshots_;
   Eigen::VectorXf snapshot_shift_;

@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "lanes/dense.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "lanes/dense.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack.hpp"
+PATHSUM_BEGIN_LANES
 
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
-
-constexpr std::size_t packs_across = vector_registers / 8;
+constexpr std::size_t packs_across = one_path_a_thread ? 1 : vector_registers / 8;
 
 /// Keeps Height outputs of packs_across packs in registers while the inputs stream past.
 template <std::size_t Height, class T>
@@ -50,10 +45,13 @@ PATHSUM_LANE_FUNCTION void multiply_block(const DenseProduct<T>& product, std::s
 }
 
 template <class T>
-void multiply_all(const DenseProduct<T>& product) {
+PATHSUM_LANE_ROUTINE void multiply_all(const DenseProduct<T>& product) {
   const std::size_t outputs = product.weights.outputs;
   for (const std::size_t column : ColumnGroups<packs_across * Pack<T>::size>(product.columns)) {
     std::size_t o = 0;
+    if constexpr (one_path_a_thread) {  // a thread has the registers to read its inputs less often
+      for (; o + 16 <= outputs; o += 16) multiply_block<16>(product, o, column);
+    }
     for (; o + 4 <= outputs; o += 4) multiply_block<4>(product, o, column);
     if (outputs - o == 3) multiply_block<3>(product, o, column);
     if (outputs - o == 2) multiply_block<2>(product, o, column);
@@ -96,7 +94,7 @@ PATHSUM_LANE_FUNCTION void outer_block(const OuterProduct<T>& product, std::size
 }
 
 template <std::size_t Height, class T>
-void outer_strip(const OuterProduct<T>& product, std::size_t top, std::size_t side) {
+PATHSUM_LANE_ROUTINE void outer_strip(const OuterProduct<T>& product, std::size_t top, std::size_t side) {
   for (; side + packs_across <= product.right_rows; side += packs_across) {
     outer_block<Height, packs_across>(product, top, side);
   }
@@ -111,16 +109,15 @@ constexpr std::size_t panel_size = panel_rows * column_block;
 template <class T>
 PATHSUM_LANE_FUNCTION void interleave_four(Rows<const T> rows, std::size_t columns, T* to) {
   for (const std::size_t c : Columns<T>(columns)) {
-    hn::StoreInterleaved4(load(rows[0] + c).raw, load(rows[1] + c).raw, load(rows[2] + c).raw,
-                          load(rows[3] + c).raw, typename Pack<T>::Tag(), to + 4 * c);
+    store_interleaved(load(rows[0] + c), load(rows[1] + c), load(rows[2] + c), load(rows[3] + c), to + 4 * c);
   }
 }
 
 /// panel[c * panel_rows + r] = rows[r][c].
 template <class T>
-void transpose_panel(Rows<const T> rows, T* panel) {
+PATHSUM_LANE_ROUTINE void transpose_panel(Rows<const T> rows, T* panel) {
   constexpr std::size_t quarter = panel_size / 4;
-  HWY_ALIGN T quarters[panel_size];
+  alignas(64) T quarters[panel_size];
   for (std::size_t r = 0; r < 4; ++r) {
     interleave_four<T>({rows[r], 4 * rows.stride}, column_block, quarters + r * quarter);
   }
@@ -154,11 +151,11 @@ PATHSUM_LANE_FUNCTION void panel_block(Rows<const T> left, const T* panels, Rows
 
 /// Takes as many groups of Panels panels as fit from `side` on, and returns the first right row left.
 template <std::size_t Panels, class T>
-std::size_t outer_by_panels(const OuterProduct<T>& product, std::size_t side) {
+PATHSUM_LANE_ROUTINE std::size_t outer_by_panels(const OuterProduct<T>& product, std::size_t side) {
   constexpr std::size_t width = Panels * panel_rows;
   constexpr std::size_t packs = std::min(width / Pack<T>::size, packs_across);
   constexpr std::size_t height = std::min<std::size_t>(4 * packs_across / packs, 8);
-  HWY_ALIGN T panels[Panels * panel_size];
+  alignas(64) T panels[Panels * panel_size];
   for (; side + width <= product.right_rows; side += width) {
     for (const std::size_t column : ColumnGroups<column_block>(product.columns)) {
       const Rows<const T> left = product.left.from_column(column);
@@ -184,40 +181,46 @@ std::size_t outer_by_panels(const OuterProduct<T>& product, std::size_t side) {
 }
 
 template <class T>
-void outer_all(const OuterProduct<T>& product) {
+PATHSUM_LANE_ROUTINE void outer_all(const OuterProduct<T>& product) {
   std::size_t side = 0;
-  if (product.sink.lanes == 1 && product.left_rows >= 4) {
-    side = outer_by_panels<4>(product, side);
-    side = outer_by_panels<2>(product, side);
-    side = outer_by_panels<1>(product, side);
+  if constexpr (!one_path_a_thread) {
+    if (product.sink.lanes == 1 && product.left_rows >= 4) {
+      side = outer_by_panels<4>(product, side);
+      side = outer_by_panels<2>(product, side);
+      side = outer_by_panels<1>(product, side);
+    }
   }
   std::size_t l = 0;
   for (; l + 4 <= product.left_rows; l += 4) outer_strip<4>(product, l, side);
   for (; l < product.left_rows; ++l) outer_strip<1>(product, l, side);
 }
 
+PATHSUM_END_LANES
+
+PATHSUM_KERNEL(launch_product, DenseProduct<float>, multiply_all);
+PATHSUM_KERNEL(launch_product, DenseProduct<double>, multiply_all);
+PATHSUM_KERNEL(accumulate, OuterProduct<float>, outer_all);
+PATHSUM_KERNEL(accumulate, OuterProduct<double>, outer_all);
+
+#if PATHSUM_HOST_PASS
+namespace pathsum {
+namespace {
+
+template <class T>
+DenseProduct<T> mirrored(DenseProduct<T> product) {
+  Weights<T>& weights = product.weights;
+  if (weights.outputs == 0) return product;
+  const std::size_t last =
+      (weights.outputs - 1) * weights.output_stride + (weights.inputs - 1) * weights.input_stride;
+  weights.data = mirror(weights.data, weights.inputs == 0 ? 0 : last + 1);
+  product.bias = mirror(product.bias, weights.outputs);
+  return product;
+}
+
 }  // namespace
 
-void multiply_floats(const DenseProduct<float>& product) { multiply_all(product); }
-void multiply_doubles(const DenseProduct<double>& product) { multiply_all(product); }
-void outer_floats(const OuterProduct<float>& product) { outer_all(product); }
-void outer_doubles(const OuterProduct<double>& product) { outer_all(product); }
-
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace pathsum {
-
-HWY_EXPORT(multiply_floats);
-HWY_EXPORT(multiply_doubles);
-HWY_EXPORT(outer_floats);
-HWY_EXPORT(outer_doubles);
-
-void multiply(const DenseProduct<float>& product) { HWY_DYNAMIC_DISPATCH(multiply_floats)(product); }
-void multiply(const DenseProduct<double>& product) { HWY_DYNAMIC_DISPATCH(multiply_doubles)(product); }
-void accumulate(const OuterProduct<float>& product) { HWY_DYNAMIC_DISPATCH(outer_floats)(product); }
-void accumulate(const OuterProduct<double>& product) { HWY_DYNAMIC_DISPATCH(outer_doubles)(product); }
+void multiply(const DenseProduct<float>& product) { launch_product(mirrored(product)); }
+void multiply(const DenseProduct<double>& product) { launch_product(mirrored(product)); }
 
 }  // namespace pathsum
 #endif

@@ -19,6 +19,7 @@ struct Weights {
 };
 
 /// out = weights * in, plus the bias if there is one, plus the old `out` if `accumulate` is set.
+/// The weights and the bias are always the host's, and `multiply` mirrors them.
 template <class T>
 struct DenseProduct {
   Weights<T> weights;
@@ -36,7 +37,9 @@ struct GradientSink {
   T* data = nullptr;
   std::size_t lanes = 1;  ///< 1, or a multiple of column_block that divides the column count.
 
-  [[nodiscard]] GradientSink from(std::size_t parameter) const { return {data + parameter * lanes, lanes}; }
+  [[nodiscard]] constexpr GradientSink from(std::size_t parameter) const {
+    return {data + parameter * lanes, lanes};
+  }
 };
 
 /// sink[l * right_rows + r] += left[l] * right[r], column by column. No `right` means one row of ones.

@@ -1,5 +1,5 @@
 // The lanes adapter: a Pack holds one value for each of several paths. Kernels use only what this
-// file and pack_math.hpp define, so another back end has to replace just these two.
+// file and pack_math.hpp define, and thread_pack.hpp is the twin of both for a GPU.
 // Highway includes it once per instruction set, hence the toggled guard.
 #if defined(PATHSUM_LANES_PACK_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef PATHSUM_LANES_PACK_HPP
@@ -17,6 +17,8 @@
 #include "lanes/rows.hpp"
 
 #define PATHSUM_LANE_FUNCTION HWY_ATTR HWY_INLINE
+#define PATHSUM_LANE_ROUTINE HWY_ATTR
+#define PATHSUM_RARE_ROUTINE HWY_ATTR HWY_NOINLINE
 #define PATHSUM_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
@@ -24,6 +26,7 @@ namespace pathsum::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+inline constexpr bool one_path_a_thread = false;
 inline constexpr std::size_t vector_registers = HWY_TARGET <= HWY_AVX3 ? 32 : 16;
 
 template <class T>
@@ -91,6 +94,12 @@ PATHSUM_LANE_FUNCTION void add_to(T* to, Pack<T> value) {
   store(load(to) + value, to);
 }
 
+/// to[4 * lane + i] is that lane of the i-th pack. It has no twin on a GPU.
+template <class T>
+PATHSUM_LANE_FUNCTION void store_interleaved(Pack<T> a, Pack<T> b, Pack<T> c, Pack<T> d, T* to) {
+  hn::StoreInterleaved4(a.raw, b.raw, c.raw, d.raw, typename Pack<T>::Tag(), to);
+}
+
 PATHSUM_LANE_FUNCTION Doubles load_widened(const float* from) {
   return hn::PromoteTo(Doubles::Tag(), hn::LoadU(hn::Rebind<float, Doubles::Tag>(), from));
 }
@@ -141,7 +150,7 @@ PATHSUM_LANE_FUNCTION Floats top_bits(Words x) {
   return hn::ConvertTo(Floats::Tag(), hn::BitCast(Pack<std::int32_t>::Tag(), hn::ShiftRight<1>(x.raw)));
 }
 
-/// The first column of each group of `Step` columns. A GPU thread would visit only its own.
+/// The first column of each group of `Step` columns. A GPU thread visits only its own.
 template <std::size_t Step>
 class ColumnGroups {
  public:

@@ -3,15 +3,10 @@
 #include <array>
 #include <numbers>
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "lanes/random.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "lanes/random.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack_math.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
+PATHSUM_BEGIN_LANES
 
 struct Block {
   Words word[4];
@@ -77,24 +72,24 @@ PATHSUM_LANE_FUNCTION void store_normal_pair(Words radial, Words angular, float*
   store(radius * (2.0F * sine * cosine), second);
 }
 
-}  // namespace
-
-// Each counter fills one place in each quarter of the output, whatever the vector width.
-void words_kernel(const RandomKey& key, std::uint32_t* out, std::size_t quarter) {
+PATHSUM_LANE_ROUTINE void words_kernel(const RandomWords& task) {
+  const auto [key, out, quarter] = task;
   for (const std::size_t c : Columns<float>(quarter)) {
     const Block block = threefry(key, c);
     for (std::size_t i = 0; i < 4; ++i) store(block.word[i], out + i * quarter + c);
   }
 }
 
-void uniform_kernel(const RandomKey& key, float* out, std::size_t quarter) {
+PATHSUM_LANE_ROUTINE void uniform_kernel(const RandomUniforms& task) {
+  const auto [key, out, quarter] = task;
   for (const std::size_t c : Columns<float>(quarter)) {
     const Block block = threefry(key, c);
     for (std::size_t i = 0; i < 4; ++i) store(unit_interval(block.word[i]), out + i * quarter + c);
   }
 }
 
-void normal_kernel(const RandomKey& key, float* out, std::size_t quarter) {
+PATHSUM_LANE_ROUTINE void normal_kernel(const RandomNormals& task) {
+  const auto [key, out, quarter] = task;
   for (const std::size_t c : Columns<float>(quarter)) {
     const Block block = threefry(key, c);
     store_normal_pair(block.word[0], block.word[1], out + c, out + quarter + c);
@@ -102,15 +97,14 @@ void normal_kernel(const RandomKey& key, float* out, std::size_t quarter) {
   }
 }
 
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+PATHSUM_END_LANES
 
-#if HWY_ONCE
+PATHSUM_KERNEL(launch_words, RandomWords, words_kernel);
+PATHSUM_KERNEL(launch_uniforms, RandomUniforms, uniform_kernel);
+PATHSUM_KERNEL(launch_normals, RandomNormals, normal_kernel);
+
+#if PATHSUM_HOST_PASS
 namespace pathsum {
-
-HWY_EXPORT(words_kernel);
-HWY_EXPORT(uniform_kernel);
-HWY_EXPORT(normal_kernel);
 
 RandomKey RandomKey::branch(std::uint64_t label) const {
   std::uint64_t mixed = (stream + label + 1) * 0x9E3779B97F4A7C15;
@@ -119,18 +113,17 @@ RandomKey RandomKey::branch(std::uint64_t label) const {
 }
 
 void fill_words(const RandomKey& key, std::uint32_t* out, std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(words_kernel)(key, out, count / 4);
+  launch_words({key, out, count / 4});
 }
-
 void fill_uniform(const RandomKey& key, float* out, std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(uniform_kernel)(key, out, count / 4);
+  launch_uniforms({key, out, count / 4});
 }
-
 void fill_normal(const RandomKey& key, float* out, std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(normal_kernel)(key, out, count / 4);
+  launch_normals({key, out, count / 4});
 }
 
 std::vector<float> uniforms(const RandomKey& key, std::size_t count) {
+  const Stream::Scope host(nullptr);
   std::vector<float> values(round_up(count, column_block));
   fill_uniform(key, values.data(), values.size());
   values.resize(count);
@@ -138,6 +131,7 @@ std::vector<float> uniforms(const RandomKey& key, std::size_t count) {
 }
 
 std::vector<float> normals(const RandomKey& key, std::size_t count) {
+  const Stream::Scope host(nullptr);
   std::vector<float> values(round_up(count, column_block));
   fill_normal(key, values.data(), values.size());
   values.resize(count);

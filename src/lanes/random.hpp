@@ -22,12 +22,23 @@ struct RandomKey {
   }
 };
 
+/// A kernel's task. Each counter fills one place in each quarter of the output, whatever the vector width.
+template <class T, class Law>
+struct RandomFill {
+  RandomKey key;
+  T* out = nullptr;
+  std::size_t columns = 0;  ///< The length of a quarter.
+};
+using RandomWords = RandomFill<std::uint32_t, struct UniformLaw>;
+using RandomUniforms = RandomFill<float, UniformLaw>;
+using RandomNormals = RandomFill<float, struct NormalLaw>;
+
 /// `count` is a multiple of column_block.
 void fill_words(const RandomKey& key, std::uint32_t* out, std::size_t count);
 void fill_uniform(const RandomKey& key, float* out, std::size_t count);  // in (0, 1]
 void fill_normal(const RandomKey& key, float* out, std::size_t count);
 
-/// Any count; for set-up work.
+/// Any count, on the host; for set-up work.
 std::vector<float> uniforms(const RandomKey& key, std::size_t count);
 std::vector<float> normals(const RandomKey& key, std::size_t count);
 

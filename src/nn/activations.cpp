@@ -1,14 +1,9 @@
 #include "nn/activations.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/activations.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "nn/activations.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack_math.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
+PATHSUM_BEGIN_LANES
 
 template <class T>
 PATHSUM_LANE_FUNCTION Pack<T> ramp(Pack<T> x) {
@@ -23,7 +18,7 @@ PATHSUM_LANE_FUNCTION Pack<T> ramp_slope(Pack<T> value) {
 }
 
 template <class T>
-PATHSUM_LANE_FUNCTION Pack<T> saturate(Pack<T> x) {
+PATHSUM_LANE_FUNCTION Pack<T> squash(Pack<T> x) {
   if constexpr (std::is_same_v<T, float>) {
     // Lambert's continued fraction gives tanh(x / 2) = p / q; doubling the argument squares its error.
     const Floats half = max(min(0.5F * x, 4.8F), -4.8F);
@@ -39,8 +34,8 @@ PATHSUM_LANE_FUNCTION Pack<T> saturate(Pack<T> x) {
 template <Activation Kind, class T>
 PATHSUM_LANE_FUNCTION Pack<T> value_at(Pack<T> x) {
   if constexpr (Kind == Activation::ramp) return ramp(x);
-  if constexpr (Kind == Activation::tanh) return saturate(x);
-  return fma(saturate(T{0.5} * x), T{0.5}, T{0.5});
+  if constexpr (Kind == Activation::tanh) return squash(x);
+  return fma(squash(T{0.5} * x), T{0.5}, T{0.5});
 }
 
 template <Activation Kind, class T>
@@ -51,7 +46,7 @@ PATHSUM_LANE_FUNCTION Pack<T> slope_from(Pack<T> value) {
 }
 
 template <Activation Kind, class T>
-void activate_rows(const ActivationPass<T>& pass) {
+PATHSUM_LANE_ROUTINE void activate_rows(const ActivationPass<T>& pass) {
   const Columns<T> columns(pass.columns);
   for (std::size_t r = 0; r < pass.rows; ++r) {
     T* values = pass.values[r];
@@ -67,7 +62,7 @@ void activate_rows(const ActivationPass<T>& pass) {
 }
 
 template <class T>
-void activate_all(const ActivationPass<T>& pass) {
+PATHSUM_LANE_ROUTINE void activate_all(const ActivationPass<T>& pass) {
   switch (pass.kind) {
     case Activation::ramp: activate_rows<Activation::ramp>(pass); break;
     case Activation::tanh: activate_rows<Activation::tanh>(pass); break;
@@ -75,22 +70,7 @@ void activate_all(const ActivationPass<T>& pass) {
   }
 }
 
-}  // namespace
+PATHSUM_END_LANES
 
-void activate_floats(const ActivationPass<float>& pass) { activate_all(pass); }
-void activate_doubles(const ActivationPass<double>& pass) { activate_all(pass); }
-
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace pathsum {
-
-HWY_EXPORT(activate_floats);
-HWY_EXPORT(activate_doubles);
-
-void activate(const ActivationPass<float>& pass) { HWY_DYNAMIC_DISPATCH(activate_floats)(pass); }
-void activate(const ActivationPass<double>& pass) { HWY_DYNAMIC_DISPATCH(activate_doubles)(pass); }
-
-}  // namespace pathsum
-#endif
+PATHSUM_KERNEL(activate, ActivationPass<float>, activate_all);
+PATHSUM_KERNEL(activate, ActivationPass<double>, activate_all);

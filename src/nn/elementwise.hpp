@@ -17,13 +17,13 @@ struct RowProduct {
   bool accumulate = false;
 };
 
-/// out = left + right, for any count.
+/// out = left + right, for any number of columns.
 template <class T>
 struct ArraySum {
   const T* left = nullptr;
   const T* right = nullptr;
   T* out = nullptr;
-  std::size_t count = 0;
+  std::size_t columns = 0;
 };
 
 void multiply_each(const RowProduct<float>& pass);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
+#include "lanes/copy.hpp"
 #include "nn/activations.hpp"
 #include "nn/elementwise.hpp"
 #include "nn/layer.hpp"
@@ -38,8 +38,8 @@ class Lstm final : public Network<T> {
   void forward(const T* parameters, Rows<const T> in, Rows<T> out, std::size_t columns) override {
     if (!has_state_ || columns != columns_) clear_state(columns);
     Step& step = next_step();
-    for (std::size_t i = 0; i < inputs_; ++i) std::copy_n(in[i], columns, step.seen[i]);
-    std::copy_n(hidden_.data(), hidden_.size(), step.seen[inputs_]);
+    copy_rows(RowCopy<T>{in, step.seen.view(), inputs_, columns});
+    copy_rows(RowCopy<T>{hidden_.view(), step.seen.view().from_row(inputs_), width_, columns});
     step.old_cell.copy_from(cell_);
 
     const Rows<T> gates = step.gates.view();
@@ -56,7 +56,7 @@ class Lstm final : public Network<T> {
   void backward(const T* /*parameters*/, Rows<const T> by_output, GradientSink<T> /*sink*/) override {
     is_recording_ = true;
     Step& step = steps_[kept_ - 1];
-    for (std::size_t o = 0; o < readout_.outputs; ++o) std::copy_n(by_output[o], columns_, step.by_output[o]);
+    copy_rows(RowCopy<T>{by_output, step.by_output.view(), readout_.outputs, columns_});
   }
 
   void end_sequence(const T* parameters, GradientSink<T> sink) override {
@@ -152,8 +152,7 @@ class Lstm final : public Network<T> {
     multiply_units(by_cell, part(gates, forget_gate), by_cell);
 
     activate_gates(gates, by_gates);
-    for (std::size_t i = 0; i < all_seen_.rows(); ++i)
-      std::copy_n(step.seen[i], columns_, all_seen_[i] + column);
+    copy_rows(RowCopy<T>{step.seen.view(), all_seen_.view().from_column(column), all_seen_.rows(), columns_});
     gates_.template propagate_back<T>(parameters, by_gates, by_seen_.view(), columns_);
   }
 

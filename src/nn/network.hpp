@@ -31,7 +31,7 @@ struct Architecture {
 };
 
 /// A network's arithmetic and the activations of its last batch; one thread owns it. The parameters
-/// live outside, in one flat array that ends with the output layer's weights and then its biases.
+/// live on the host, in one flat array that ends with the output layer's weights and then its biases.
 template <class T>
 class Network {
  public:

@@ -71,7 +71,6 @@ class PathBlock {
     turned_.reshape(3 * turned_rows(), padded(columns));
     products_.reshape(3 * shape_.width, padded(columns));
     output_.reshape(2 * shape_.width, padded(columns));
-    summed_weights_.reshape(1, weight_count());
 
     action_.forward(parameters, latent, actions_.view(), columns);
     set_gates(parameters);
@@ -80,7 +79,7 @@ class PathBlock {
 
     const T* real = parameters + real_weights();
     const T* imag = parameters + imag_weights();
-    add_each(ArraySum<T>{real, imag, summed_weights_.data(), weight_count()});
+    sum_weights(real, imag);
     const Planes<T> products = planes_in(products_, shape_.width);
     multiply(DenseProduct<T>{matrix(summed_weights_.data()), paths.turned.sum, products.sum, columns});
     multiply(DenseProduct<T>{matrix(real), paths.turned.real, products.real, columns});
@@ -110,7 +109,7 @@ class PathBlock {
     propagate(parameters + real_weights(), by_products.real, by.turned.real);
     propagate(parameters + imag_weights(), by_products.imag, by.turned.imag);
 
-    fan_out(fan(&by));
+    fan_out(fan(by));
     if (sink.data && !shape_.fixed_gates) {
       accumulate(OuterProduct<T>{by.logits, shape_.paths, {}, 1, columns_, sink.from(logits())});
     }
@@ -133,14 +132,14 @@ class PathBlock {
     return Weights<T>{data, turned_rows(), shape_.width}.transposed();
   }
 
-  PathFan<T> fan(const PathFanDerivatives<T>* derivatives = nullptr) {
+  PathFan<T> fan(const PathFanDerivatives<T>& derivatives = {}) {
     return {.latent = latent_,
             .units = inputs_,
             .paths = shape_.paths,
             .columns = columns_,
             .actions = actions_.view(),
             .phase_scale = static_cast<T>(shape_.phase_scale),
-            .gates = gates_.data(),
+            .gates = mirror(gates_),
             .turned = planes_in(turned_, turned_rows()),
             .derivatives = derivatives};
   }
@@ -149,10 +148,16 @@ class PathBlock {
     return {.products = planes_in(products_, shape_.width),
             .units = shape_.width,
             .columns = columns_,
-            .thresholds = parameters + thresholds(),
+            .thresholds = mirror(parameters + thresholds(), shape_.width),
             .rounding = static_cast<T>(shape_.rounding),
             .latent = latent,
             .by_products = by_products};
+  }
+
+  void sum_weights(const T* real, const T* imag) {
+    const Stream::Scope host(nullptr);
+    summed_weights_.resize(weight_count());
+    add_each(ArraySum<T>{real, imag, summed_weights_.data(), weight_count()});
   }
 
   void set_gates(const T* parameters) {
@@ -194,9 +199,9 @@ class PathBlock {
   Rows<const T> latent_;
   std::size_t columns_ = 0;
   std::vector<T> gates_;
+  std::vector<T> summed_weights_;
   Buffer<T> actions_;
   Buffer<T> turned_;
-  Buffer<T> summed_weights_;
   Buffer<T> products_;
   Buffer<T> output_;
 };

@@ -1,20 +1,15 @@
 #include "nn/path_kernels.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nn/path_kernels.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "nn/path_kernels.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack_math.hpp"
-
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
+PATHSUM_BEGIN_LANES
 
 /// Keeps u / |u| finite at u = 0.
 constexpr double modulus_guard = 1e-12;
 
 template <class T>
-void weigh_paths(const PathFan<T>& fan) {
+PATHSUM_LANE_ROUTINE void weigh_paths(const PathFan<T>& fan) {
   for (std::size_t k = 0; k < fan.paths; ++k) {
     const std::size_t row = fan.row_of_weight(k);
     for (const std::size_t c : Columns<T>(fan.columns)) {
@@ -29,7 +24,7 @@ void weigh_paths(const PathFan<T>& fan) {
 }
 
 template <class T>
-void turn_latent(const PathFan<T> fan) {
+PATHSUM_LANE_ROUTINE void turn_latent(const PathFan<T> fan) {
   weigh_paths(fan);
   const Planes<T> turned = fan.turned;
   for (std::size_t k = 0; k < fan.paths; ++k) {
@@ -78,8 +73,8 @@ PATHSUM_LANE_FUNCTION Pack<T> turn_path_back(const PathFan<T>& fan, const PathFa
 }
 
 template <class T>
-void turn_latent_back(const PathFan<T> fan) {
-  const PathFanDerivatives<T> by = *fan.derivatives;
+PATHSUM_LANE_ROUTINE void turn_latent_back(const PathFan<T> fan) {
+  const PathFanDerivatives<T> by = fan.derivatives;
   for (std::size_t k = 0; k < fan.paths; ++k) {
     for (const std::size_t c : Columns<T>(fan.columns))
       store(turn_path_back(fan, by, k, c), by.logits[k] + c);
@@ -92,8 +87,8 @@ void turn_latent_back(const PathFan<T> fan) {
 }
 
 template <class T>
-void fan_either_way(const PathFan<T>& fan) {
-  if (fan.derivatives) {
+PATHSUM_LANE_ROUTINE void fan_either_way(const PathFan<T>& fan) {
+  if (fan.derivatives.latent) {
     turn_latent_back(fan);
   } else {
     turn_latent(fan);
@@ -122,7 +117,7 @@ PATHSUM_LANE_FUNCTION Shrinkage<T> shrinkage(Pack<T> x, Pack<T> y, T threshold, 
 }
 
 template <class T>
-void rectify_units(const ModRelu<T> pass) {
+PATHSUM_LANE_ROUTINE void rectify_units(const ModRelu<T> pass) {
   const Planes<T> products = pass.products;
   for (std::size_t u = 0; u < pass.units; ++u) {
     const T threshold = pass.thresholds[u];
@@ -141,7 +136,7 @@ void rectify_units(const ModRelu<T> pass) {
 }
 
 template <class T>
-void rectify_units_back(const ModRelu<T> pass) {
+PATHSUM_LANE_ROUTINE void rectify_units_back(const ModRelu<T> pass) {
   for (std::size_t u = 0; u < pass.units; ++u) {
     const T threshold = pass.thresholds[u];
     for (const std::size_t c : Columns<T>(pass.columns)) {
@@ -163,7 +158,7 @@ void rectify_units_back(const ModRelu<T> pass) {
 }
 
 template <class T>
-void rectify_either_way(const ModRelu<T>& pass) {
+PATHSUM_LANE_ROUTINE void rectify_either_way(const ModRelu<T>& pass) {
   if (pass.by_products.real) {
     rectify_units_back(pass);
   } else {
@@ -171,28 +166,9 @@ void rectify_either_way(const ModRelu<T>& pass) {
   }
 }
 
-}  // namespace
+PATHSUM_END_LANES
 
-void fan_out_floats(const PathFan<float>& pass) { fan_either_way(pass); }
-void fan_out_doubles(const PathFan<double>& pass) { fan_either_way(pass); }
-void rectify_floats(const ModRelu<float>& pass) { rectify_either_way(pass); }
-void rectify_doubles(const ModRelu<double>& pass) { rectify_either_way(pass); }
-
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace pathsum {
-
-HWY_EXPORT(fan_out_floats);
-HWY_EXPORT(fan_out_doubles);
-HWY_EXPORT(rectify_floats);
-HWY_EXPORT(rectify_doubles);
-
-void fan_out(const PathFan<float>& pass) { HWY_DYNAMIC_DISPATCH(fan_out_floats)(pass); }
-void fan_out(const PathFan<double>& pass) { HWY_DYNAMIC_DISPATCH(fan_out_doubles)(pass); }
-void rectify(const ModRelu<float>& pass) { HWY_DYNAMIC_DISPATCH(rectify_floats)(pass); }
-void rectify(const ModRelu<double>& pass) { HWY_DYNAMIC_DISPATCH(rectify_doubles)(pass); }
-
-}  // namespace pathsum
-#endif
+PATHSUM_KERNEL(fan_out, PathFan<float>, fan_either_way);
+PATHSUM_KERNEL(fan_out, PathFan<double>, fan_either_way);
+PATHSUM_KERNEL(rectify, ModRelu<float>, rectify_either_way);
+PATHSUM_KERNEL(rectify, ModRelu<double>, rectify_either_way);

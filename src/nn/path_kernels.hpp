@@ -34,11 +34,13 @@ struct PathFan {
   Rows<const T> actions;
   T phase_scale = 1;
   const T* gates = nullptr;
-  Planes<T> turned;                                    ///< Written by a forward pass, read by a backward one.
-  const PathFanDerivatives<T>* derivatives = nullptr;  ///< Set for a backward pass.
+  Planes<T> turned;                   ///< Written by a forward pass, read by a backward one.
+  PathFanDerivatives<T> derivatives;  ///< Set for a backward pass.
 
-  [[nodiscard]] std::size_t first_row(std::size_t path) const { return path * (units + 1); }
-  [[nodiscard]] std::size_t row_of_weight(std::size_t path) const { return first_row(path) + units; }
+  [[nodiscard]] constexpr std::size_t first_row(std::size_t path) const { return path * (units + 1); }
+  [[nodiscard]] constexpr std::size_t row_of_weight(std::size_t path) const {
+    return first_row(path) + units;
+  }
 };
 
 /// Completes Gauss's product to u and applies max(|u| + threshold, 0) u / |u|.

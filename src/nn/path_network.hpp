@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "lanes/copy.hpp"
 #include "nn/path_block.hpp"
 #include "nn/readout.hpp"
 
@@ -33,7 +34,7 @@ class PathNetwork final : public Feedforward<T> {
   void forward(const T* parameters, Rows<const T> in, Rows<T> out, std::size_t columns) override {
     columns_ = columns;
     first_latent_.reshape(2 * shape_.inputs, padded(columns));  // the imaginary parts stay zero
-    for (std::size_t i = 0; i < shape_.inputs; ++i) std::copy_n(in[i], columns, first_latent_[i]);
+    copy_rows(RowCopy<T>{in, first_latent_.view(), shape_.inputs, columns});
     Rows<const T> latent = first_latent_.view();
     for (PathBlock<T>& block : blocks_) {
       block.forward(parameters, latent, columns);
@@ -49,8 +50,7 @@ class PathNetwork final : public Feedforward<T> {
     for (std::size_t b = blocks_.size(); b-- > 0;) {
       blocks_[b].backward(parameters, by_latent_.view(), sink, scratch_);
     }
-    if (!by_input) return;
-    for (std::size_t i = 0; i < shape_.inputs; ++i) std::copy_n(by_latent_[i], columns_, by_input[i]);
+    if (by_input) copy_rows(RowCopy<T>{by_latent_.view(), by_input, shape_.inputs, columns_});
   }
 
  private:

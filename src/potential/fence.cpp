@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "potential/fence_kernel.hpp"
+
 namespace pathsum {
 namespace {
 
@@ -19,26 +21,8 @@ class Fenced final : public Potential {
 
   void evaluate(const PotentialBatch& batch) const override {
     inner_->evaluate(batch);
-    const auto points = static_cast<Index>(batch.points);
-    Eigen::ArrayXd rise = Eigen::ArrayXd::Constant(points, -fence_.slack);
-    for (Index i = 0; i < fence_.centre.size(); ++i) {
-      rise += fence_.stiffness[i] *
-              (Eigen::Map<const Eigen::ArrayXd>(batch.x[i], points) - fence_.centre[i]).square();
-    }
-    for (Index p = 0; p < points; ++p) {
-      const double floor = fence_.bottom + std::max(rise[p], 0.0);
-      const bool touches = batch.value[0][p] < floor;
-      if (marks_contact_) {
-        batch.value[0][p] = touches ? 1.0 : 0.0;
-        if (batch.value[1] != nullptr) batch.value[1][p] = 0.0;
-      } else if (touches) {
-        batch.value[0][p] = floor;
-        for (Index i = 0; batch.gradient[0] && i < fence_.centre.size(); ++i) {
-          batch.gradient[0][i][p] =
-              rise[p] > 0.0 ? 2.0 * fence_.stiffness[i] * (batch.x[i][p] - fence_.centre[i]) : 0.0;
-        }
-      }
-    }
+    apply_fence({batch, mirror(fence_.centre), mirror(fence_.stiffness), fence_.slack, fence_.bottom,
+                 marks_contact_, static_cast<std::size_t>(fence_.centre.size()), batch.points});
   }
 
  private:

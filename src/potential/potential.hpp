@@ -26,6 +26,7 @@ struct PotentialTraits {
   double operations = 1.0;
   std::size_t preferred_batch = column_block;
   bool is_thread_safe = true;
+  /// Whether `evaluate` uses kernels alone, so that it works on a stream.
   bool runs_on_gpu = false;
 
   [[nodiscard]] std::size_t planes() const { return is_complex ? 2 : 1; }

@@ -1,14 +1,12 @@
 #include "potential/tape.hpp"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "potential/tape_kernel.cpp"
-#include <hwy/foreach_target.h>
+#define PATHSUM_KERNEL_FILE "potential/tape_kernel.cpp"
+#include "lanes/kernel.hpp"
 
-#include "lanes/pack_math.hpp"
+PATHSUM_BEGIN_LANES
 
-HWY_BEFORE_NAMESPACE();
-namespace pathsum::HWY_NAMESPACE {
-namespace {
+/// A core takes a whole slot at each instruction; on a GPU, the threads of a warp share it.
+constexpr std::size_t points_at_once = one_path_a_thread ? 1 : tape_width;
 
 /// `value`, or a NaN where a or b is one: an undefined argument must not vanish in min or step.
 PATHSUM_LANE_FUNCTION Doubles unless_undefined(Doubles value, Doubles a, Doubles b) {
@@ -38,8 +36,8 @@ PATHSUM_LANE_FUNCTION Doubles function_of(Op op, Doubles a, Doubles b) {
   }
 }
 
-HWY_NOINLINE void apply_function(Op op, const double* a, const double* b, double* out) {
-  for (const std::size_t i : Columns<double>(tape_width)) {
+PATHSUM_RARE_ROUTINE void apply_function(Op op, const double* a, const double* b, double* out) {
+  for (std::size_t i = 0; i < points_at_once; i += Doubles::size) {
     store(function_of(op, load(a + i), load(b + i)), out + i);
   }
 }
@@ -53,15 +51,15 @@ PATHSUM_LANE_FUNCTION void execute(const Tape::Instruction& step, double* slots)
   const Doubles beta = step.beta;
   if (step.op == Op::product_sum) {
     PATHSUM_UNROLL
-    for (std::size_t i = 0; i < tape_width; i += Doubles::size) {
+    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) {
       store(fma(alpha * load(a + i), load(b + i), beta * load(c + i)), out + i);
     }
   } else if (step.op == Op::product) {
     PATHSUM_UNROLL
-    for (std::size_t i = 0; i < tape_width; i += Doubles::size) store(load(a + i) * load(b + i), out + i);
+    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(load(a + i) * load(b + i), out + i);
   } else if (step.op == Op::linear || step.op == Op::affine) {
     PATHSUM_UNROLL
-    for (std::size_t i = 0; i < tape_width; i += Doubles::size) {
+    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) {
       store(fma(alpha, load(a + i), beta * load(b + i)), out + i);
     }
   } else {
@@ -71,35 +69,47 @@ PATHSUM_LANE_FUNCTION void execute(const Tape::Instruction& step, double* slots)
 
 PATHSUM_LANE_FUNCTION void copy_slot(const double* from, double* to) {
   PATHSUM_UNROLL
-  for (std::size_t i = 0; i < tape_width; i += Doubles::size) store(load(from + i), to + i);
+  for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(load(from + i), to + i);
 }
 
-}  // namespace
-
-void tape_kernel(const Tape& tape, const double* const* inputs, double* const* outputs, std::size_t points,
-                 double* slots) {
-  for (const std::size_t i : Columns<double>(tape_width)) store(Doubles(1.0), slots + i);
-  for (const std::size_t first : ColumnGroups<tape_width>(points)) {
-    for (std::size_t i = 0; i < tape.inputs; ++i) copy_slot(inputs[i] + first, slots + (1 + i) * tape_width);
-    for (const Tape::Instruction& step : tape.code) execute(step, slots);
-    for (std::size_t j = 0; j < tape.outputs.size(); ++j) {
-      if (outputs[j] != nullptr) copy_slot(slots + tape.outputs[j] * tape_width, outputs[j] + first);
+PATHSUM_LANE_ROUTINE void tape_kernel(const TapeRun& given) {
+  const TapeRun task = given;  // a local copy can't be aliased by the stores
+  for (const std::size_t column : ColumnGroups<points_at_once>(task.columns)) {
+    double* slots = task.slots + (column - column % tape_width) * task.slot_count + column % tape_width;
+    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(Doubles(1.0), slots + i);
+    for (std::size_t first = column; first < task.points; first += task.columns) {
+      for (std::size_t i = 0; i < task.inputs.size(); ++i)
+        copy_slot(task.inputs[i] + first, slots + (1 + i) * tape_width);
+      for (const Tape::Instruction& step : task.code) execute(step, slots);
+      for (std::size_t j = 0; j < task.output_slots.size(); ++j) {
+        if (task.outputs[j] != nullptr)
+          copy_slot(slots + task.output_slots[j] * tape_width, task.outputs[j] + first);
+      }
     }
   }
 }
 
-}  // namespace pathsum::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
+PATHSUM_END_LANES
 
-#if HWY_ONCE
+PATHSUM_KERNEL(launch_tape, TapeRun, tape_kernel);
+
+#if PATHSUM_HOST_PASS
 namespace pathsum {
 
-HWY_EXPORT(tape_kernel);
-
 void run_tape(const Tape& tape, const double* const* inputs, double* const* outputs, std::size_t points) {
-  thread_local Buffer<double> slots;
-  if (slots.rows() < tape.slots) slots.reshape(tape.slots, tape_width);
-  HWY_DYNAMIC_DISPATCH(tape_kernel)(tape, inputs, outputs, points, slots.data());
+  constexpr std::size_t most_device_slots = std::size_t{1} << 25;
+  const std::size_t columns =
+      Stream::current() == nullptr
+          ? tape_width
+          : round_up(std::min(points, most_device_slots / tape.slots + 1), tape_width);
+  launch_tape({.code = {mirror(tape.code), tape.code.size()},
+               .inputs = {mirror(inputs, tape.inputs), tape.inputs},
+               .outputs = mirror(outputs, tape.outputs.size()),
+               .output_slots = {mirror(tape.outputs), tape.outputs.size()},
+               .points = points,
+               .slots = static_cast<double*>(Stream::scratch(tape.slots * columns * sizeof(double))),
+               .slot_count = tape.slots,
+               .columns = columns});
 }
 
 }  // namespace pathsum

@@ -43,6 +43,16 @@ std::shared_ptr<const Potential> make_potential(const Problem& problem) {
   return std::make_shared<FormulaPotential>(problem.potential, problem.parameters);
 }
 
+/// Refuses at once, rather than after the survey or another method.
+void check_device(Device device, const PotentialTraits& traits) {
+  if (device != Device::cpu && !traits.runs_on_gpu) {
+    throw InputError(
+        "Only a formula can run on a GPU, not a callable, a table or a fitted surface; write the potential "
+        "as one, or use the device cpu.");
+  }
+  Stream::open(device);
+}
+
 Vector as_vector(const std::vector<double>& values) {
   return Eigen::Map<const Vector>(values.data(), std::ssize(values));
 }
@@ -99,6 +109,7 @@ Study make_study(const Problem& problem, const Options& options, Executor& execu
   check(options);
   Study study{.system = make_system(problem), .options = options, .executor = executor};
   const std::size_t d = study.system.traits().dimensions;
+  check_device(options.device, study.system.traits());
   if (!study.system.traits().is_thread_safe) executor.stay_on_this_thread();
   for (const std::string& text : options.observables) {
     const auto observable = std::make_shared<FormulaPotential>(text, problem.parameters);
