@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -34,22 +35,42 @@ double fold(Op op, double a, double b) {
 
 bool takes_two(Op op) { return op >= Op::power && op <= Op::max; }
 
-}  // namespace
+/// The value of a materialised constant, and 0 for any other node.
+double constant_in(const Graph::Node& node) {
+  return node.op == Op::affine && node.a == 0 ? node.alpha : 0.0;
+}
 
-std::size_t Graph::Hash::operator()(const Node& node) const {
-  std::uint64_t hash = static_cast<std::uint64_t>(node.op);
+std::size_t hash_of(const Graph::Node& node) {
+  auto hash = static_cast<std::uint64_t>(node.op);
   for (const std::uint64_t part :
        {std::uint64_t{node.a} << 32 | node.b, std::bit_cast<std::uint64_t>(node.alpha + 0.0),
         std::bit_cast<std::uint64_t>(node.beta + 0.0)}) {
-    hash = (std::rotl(hash, 29) ^ part) * 0x9E3779B97F4A7C15;
+    hash = (hash ^ part) * 0x9E3779B97F4A7C15;
+    hash ^= hash >> 32;
   }
-  return hash ^ (hash >> 32);
+  return hash;
+}
+
+}  // namespace
+
+NodeId& Graph::entry_for(const Node& node) {
+  for (std::size_t place = hash_of(node);; ++place) {
+    NodeId& entry = known_[place & (known_.size() - 1)];
+    if (entry == 0 || nodes_[entry] == node) return entry;
+  }
 }
 
 Term Graph::intern(const Node& node) {
-  const auto [place, is_new] = known_.try_emplace(node, static_cast<NodeId>(nodes_.size()));
-  if (is_new) nodes_.push_back(node);
-  return {1.0, place->second};
+  if (2 * nodes_.size() > known_.size()) {
+    known_.assign(4 * known_.size(), 0);
+    for (NodeId id = 1; id < nodes_.size(); ++id) entry_for(nodes_[id]) = id;
+  }
+  NodeId& entry = entry_for(node);
+  if (entry == 0) {
+    entry = static_cast<NodeId>(nodes_.size());
+    nodes_.push_back(node);
+  }
+  return {1.0, entry};
 }
 
 Term Graph::coordinate(std::size_t index) { return intern({Op::coordinate, static_cast<NodeId>(index)}); }
@@ -97,9 +118,18 @@ std::pair<Term, Term> Graph::partials(NodeId id) {
   switch (node.op) {
     case Op::affine:
     case Op::linear: return {{node.alpha}, {node.beta}};
-    case Op::product: return node.a == node.b ? std::pair{scaled(a, 2.0), Term{}} : std::pair{b, a};
+    case Op::product:
+      if (node.a == node.b) return {scaled(a, 2.0), {}};
+      if (nodes_[node.a].root() == node.b) return {{}, scaled(a, 3.0)};
+      return {b, a};
     case Op::quotient: return {divide(one, b), scaled(multiply(self, divide(one, b)), -1.0)};
     case Op::power:
+      if (const double exponent = constant_in(nodes_[node.b]);
+          exponent != std::round(exponent) && (exponent < 0.0 || exponent > 1.0)) {
+        // This saves a second power. The floor under the divisor gives the right limit at 0.
+        const Term divisor = apply(Op::max, a, {std::numeric_limits<double>::min()});
+        return {scaled(divide(self, divisor), exponent), {}};
+      }
       return {multiply(b, apply(Op::power, a, subtract(b, one))), multiply(self, apply(Op::log, a))};
     case Op::atan2: {
       const Term norm = add(multiply(a, a), multiply(b, b));

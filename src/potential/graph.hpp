@@ -2,18 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 namespace pathsum {
 
 enum class Op : std::uint8_t {
   one,
-  coordinate,   // number a
-  affine,       // alpha a + beta
-  linear,       // alpha a + beta b
-  product,      // a b
-  product_sum,  // alpha a b + beta c; only on a tape
+  coordinate,  // number a
+  affine,      // alpha a + beta
+  linear,      // alpha a + beta b
+  product,     // a b
   quotient,
   power,
   atan2,
@@ -55,10 +54,13 @@ class Graph {
     double alpha = 0.0;
     double beta = 0.0;
 
+    [[nodiscard]] bool is_sum() const { return op == Op::affine || op == Op::linear; }
+    /// What it is the square of, or 0.
+    [[nodiscard]] NodeId root() const { return op == Op::product && a == b ? a : 0; }
     bool operator==(const Node&) const = default;
   };
 
-  Graph() : nodes_(1) {}
+  Graph() : nodes_(1), known_(16) {}
 
   Term coordinate(std::size_t index);
   static Term scaled(Term term, double factor);
@@ -78,16 +80,14 @@ class Graph {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 
  private:
-  struct Hash {
-    std::size_t operator()(const Node& node) const;
-  };
-
+  /// The entry of known_ that holds this node, or the empty one that will.
+  NodeId& entry_for(const Node& node);
   Term intern(const Node& node);
   /// The derivative of a node with respect to each of its operands.
   std::pair<Term, Term> partials(NodeId id);
 
   std::vector<Node> nodes_;
-  std::unordered_map<Node, NodeId, Hash> known_;
+  std::vector<NodeId> known_;  ///< A hash table with linear probing, at most half full. 0 is empty.
 };
 
 }  // namespace pathsum

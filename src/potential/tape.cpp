@@ -1,78 +1,81 @@
 #include "potential/tape.hpp"
 
-#include <array>
+#include <optional>
+#include <utility>
 
 namespace pathsum {
 namespace {
 
-using Instruction = Tape::Instruction;
-
-std::array<NodeId, 3> operands(const Instruction& step) { return {step.a, step.b, step.c}; }
-
-/// The nodes as instructions whose slots are still node numbers.
-std::vector<Instruction> as_instructions(const Graph& graph) {
-  std::vector<Instruction> steps;
-  for (const Graph::Node& node : graph.nodes()) {
-    const NodeId a = node.op == Op::coordinate ? 0 : node.a;
-    steps.push_back({node.op, static_cast<NodeId>(steps.size()), a, node.b, 0, node.alpha, node.beta});
-  }
-  return steps;
-}
-
-std::vector<std::uint32_t> count_uses(const std::vector<Instruction>& steps,
-                                      const std::vector<NodeId>& outputs) {
-  std::vector<std::uint32_t> uses(steps.size());
-  for (const NodeId output : outputs) ++uses[output];
-  for (std::size_t id = steps.size() - 1; id > 0; --id) {
-    if (uses[id] == 0) continue;
-    for (const NodeId operand : operands(steps[id])) ++uses[operand];
-  }
-  return uses;
-}
-
-/// Folds each product that only one sum uses into that sum, which saves a store and a load.
-void fuse_products(std::vector<Instruction>& steps, const std::vector<std::uint32_t>& uses) {
-  const auto foldable = [&](NodeId id) { return steps[id].op == Op::product && uses[id] == 1; };
-  for (Instruction& step : steps) {
-    if (step.op != Op::linear && step.op != Op::affine) continue;
-    if (!foldable(step.a) && foldable(step.b)) {
-      std::swap(step.a, step.b);
-      std::swap(step.alpha, step.beta);
+class Assembler {
+ public:
+  Assembler(const Program& program, std::size_t outputs, Tape& tape)
+      : tape_(tape),
+        first_slot_(1 + tape.dimensions + outputs),
+        rows_(program.results),
+        readers_(program.results) {
+    for (std::size_t n = 0; n < outputs; ++n) rows_[program.first_output + n] = 1 + tape.dimensions + n;
+    for (const Statement& statement : program.statements) {
+      for (const Summand& summand : statement.summands) {
+        ++readers_[summand.a];
+        ++readers_[summand.b];
+      }
     }
-    if (!foldable(step.a)) continue;
-    step = {Op::product_sum, step.out, steps[step.a].a, steps[step.a].b, step.b, step.alpha, step.beta};
   }
-}
+
+  void name_coordinate(NodeId result, std::uint32_t number) { rows_[result] = 1 + number; }
+
+  void add(const Statement& statement) {
+    std::vector<Tape::Instruction>& code = tape_.code;
+    std::optional<std::size_t> lone_multiple;
+    for (const auto& [a, b, alpha, beta, shape] : statement.summands) {
+      if (shape == Shape::multiple && lone_multiple) {
+        Tape::Instruction& pair = code[*std::exchange(lone_multiple, {})];
+        pair = {Op::linear, Shape::linear, false, pair.a, read(a), 0, pair.alpha, alpha};
+        continue;
+      }
+      if (shape == Shape::multiple) lone_multiple = code.size();
+      code.push_back({statement.op, shape, false, read(a), read(b), 0, alpha, beta});
+    }
+    if (rows_[statement.result] == 0) rows_[statement.result] = take_slot();
+    code.back().resumes = statement.resumes;
+    code.back().out = rows_[statement.result];
+  }
+
+ private:
+  std::uint32_t read(NodeId result) {
+    if (--readers_[result] == 0 && rows_[result] >= first_slot_) spare_.push_back(rows_[result]);
+    return rows_[result];
+  }
+
+  /// The one freed last is the likeliest to be in the cache.
+  std::uint32_t take_slot() {
+    if (spare_.empty()) return first_slot_ + tape_.slots++;
+    const std::uint32_t slot = spare_.back();
+    spare_.pop_back();
+    return slot;
+  }
+
+  Tape& tape_;
+  std::size_t first_slot_;
+  std::vector<std::uint32_t> rows_;
+  std::vector<std::uint32_t> readers_;
+  std::vector<std::uint32_t> spare_;
+};
 
 }  // namespace
 
-Tape compile_tape(Graph& graph, const std::vector<Term>& outputs, std::size_t inputs) {
-  std::vector<NodeId> roots;
-  roots.reserve(outputs.size());
-  for (const Term output : outputs) roots.push_back(graph.materialise(output));
-  std::vector<Instruction> steps = as_instructions(graph);
-  fuse_products(steps, count_uses(steps, roots));
-  std::vector<std::uint32_t> uses = count_uses(steps, roots);
-
-  Tape tape{.inputs = inputs, .slots = 1 + inputs};
-  std::vector<std::uint32_t> slot(steps.size());
-  std::vector<std::uint32_t> spare;
-  for (NodeId id = 1; id < steps.size(); ++id) {
-    if (uses[id] == 0) continue;
-    const Instruction& step = steps[id];
-    if (step.op == Op::coordinate) {
-      slot[id] = 1 + graph.nodes()[id].a;
-      continue;
+Tape compile_tape(const Graph& graph, const std::vector<Term>& outputs, std::size_t dimensions,
+                  std::size_t planes) {
+  const Program program = arrange(graph, outputs, planes);
+  Tape tape{.dimensions = dimensions, .planes = planes, .has_gradient = outputs.size() > planes};
+  Assembler assembler(program, outputs.size(), tape);
+  for (const Statement& statement : program.statements) {
+    if (statement.op == Op::coordinate) {
+      assembler.name_coordinate(statement.result, graph.nodes()[statement.result].a);
+    } else {
+      assembler.add(statement);
     }
-    for (const NodeId operand : operands(step)) {
-      if (--uses[operand] == 0 && slot[operand] > inputs) spare.push_back(slot[operand]);
-    }
-    if (spare.empty()) spare.push_back(static_cast<std::uint32_t>(tape.slots++));
-    slot[id] = spare.back();
-    spare.pop_back();
-    tape.code.push_back({step.op, slot[id], slot[step.a], slot[step.b], slot[step.c], step.alpha, step.beta});
   }
-  for (const NodeId root : roots) tape.outputs.push_back(slot[root]);
   return tape;
 }
 

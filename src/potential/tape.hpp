@@ -4,46 +4,45 @@
 #include <span>
 #include <vector>
 
-#include "potential/graph.hpp"
+#include "potential/potential.hpp"
+#include "potential/statements.hpp"
 
 namespace pathsum {
 
-/// Straight-line code over slots, each of which holds tape_width points. Slot 0 holds ones, the
-/// next `inputs` slots hold the coordinates, and the rest are reused as values die.
+/// Straight-line code for a machine that keeps one running sum in registers. Operands are numbered rows of
+/// points: a row of ones, the coordinates, the outputs, and then slots that are reused as values die.
 struct Tape {
+  /// Op::linear adds a summand to the sum. Unless `out` is 0, the sum then goes there and starts again.
+  /// Any other op is out = op(a, b).
   struct Instruction {
-    Op op = Op::one;
-    std::uint32_t out = 0;
+    Op op = Op::linear;
+    Shape shape = Shape::multiple;
+    bool resumes = false;  ///< On a sum's last instruction: it is added to `out`.
     std::uint32_t a = 0;
     std::uint32_t b = 0;
-    std::uint32_t c = 0;
+    std::uint32_t out = 0;
     double alpha = 0.0;
     double beta = 0.0;
   };
 
   std::vector<Instruction> code;
-  std::vector<std::uint32_t> outputs;  ///< Slots.
-  std::size_t inputs = 0;
+  std::size_t dimensions = 0;
+  std::size_t planes = 0;
+  bool has_gradient = false;
   std::size_t slots = 0;
 };
 
-inline constexpr std::size_t tape_width = 32;
-
-Tape compile_tape(Graph& graph, const std::vector<Term>& outputs, std::size_t inputs);
+/// `outputs` holds the value's planes, and then may hold the gradient of each.
+Tape compile_tape(const Graph& graph, const std::vector<Term>& outputs, std::size_t dimensions,
+                  std::size_t planes);
 
 /// The kernel's task.
 struct TapeRun {
   std::span<const Tape::Instruction> code;
-  std::span<const double* const> inputs;
-  double* const* outputs = nullptr;
-  std::span<const std::uint32_t> output_slots;
-  std::size_t points = 0;
-  double* slots = nullptr;  ///< A set of them for every tape_width columns.
-  std::size_t slot_count = 0;
-  std::size_t columns = 0;  ///< How many points are in flight.
+  double* const* rows = nullptr;
+  std::size_t columns = 0;
 };
 
-/// inputs[i] and outputs[j] are rows of `points` values. A null output is skipped.
-void run_tape(const Tape& tape, const double* const* inputs, double* const* outputs, std::size_t points);
+void run_tape(const Tape& tape, const PotentialBatch& batch);
 
 }  // namespace pathsum

@@ -5,8 +5,10 @@
 
 PATHSUM_BEGIN_LANES
 
-/// A core takes a whole slot at each instruction; on a GPU, the threads of a warp share it.
-constexpr std::size_t points_at_once = one_path_a_thread ? 1 : tape_width;
+/// A core takes enough packs at each instruction to hide its decoding and the latency of the sum.
+constexpr std::size_t tape_packs = one_path_a_thread ? 1 : 8;
+constexpr std::size_t points_at_once = tape_packs * Doubles::size;
+static_assert(column_block % points_at_once == 0);
 
 /// `value`, or a NaN where a or b is one: an undefined argument must not vanish in min or step.
 PATHSUM_LANE_FUNCTION Doubles unless_undefined(Doubles value, Doubles a, Doubles b) {
@@ -42,49 +44,73 @@ PATHSUM_RARE_ROUTINE void apply_function(Op op, const double* a, const double* b
   }
 }
 
-PATHSUM_LANE_FUNCTION void execute(const Tape::Instruction& step, double* slots) {
-  const double* a = slots + step.a * tape_width;
-  const double* b = slots + step.b * tape_width;
-  const double* c = slots + step.c * tape_width;
-  double* out = slots + step.out * tape_width;
-  const Doubles alpha = step.alpha;
-  const Doubles beta = step.beta;
-  if (step.op == Op::product_sum) {
-    PATHSUM_UNROLL
-    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) {
-      store(fma(alpha * load(a + i), load(b + i), beta * load(c + i)), out + i);
+template <Shape Of>
+PATHSUM_LANE_FUNCTION Doubles plus_summand(Doubles sum, Doubles a, const double* b, Doubles alpha,
+                                           Doubles beta) {
+  switch (Of) {
+    case Shape::linear: return fma(alpha, a, fma(beta, load(b), sum));
+    case Shape::product: return fma(a, fma(alpha, load(b), beta), sum);
+    case Shape::multiple: return fma(alpha, a, sum);
+    case Shape::quadratic: return fma(a, fma(alpha, a, beta), sum);
+    case Shape::odd_cubic: return fma(a, fma(alpha, a * a, beta), sum);
+    case Shape::even_quartic: return fma(a * a, fma(alpha, a * a, beta), sum);
+    default: {
+      const Doubles stretch = fma(beta, load(b), a);
+      return fma(alpha * stretch, stretch, sum);
     }
-  } else if (step.op == Op::product) {
-    PATHSUM_UNROLL
-    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(load(a + i) * load(b + i), out + i);
-  } else if (step.op == Op::linear || step.op == Op::affine) {
-    PATHSUM_UNROLL
-    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) {
-      store(fma(alpha, load(a + i), beta * load(b + i)), out + i);
-    }
-  } else {
-    apply_function(step.op, a, b, out);
   }
 }
 
-PATHSUM_LANE_FUNCTION void copy_slot(const double* from, double* to) {
-  PATHSUM_UNROLL
-  for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(load(from + i), to + i);
-}
+/// The running sum of points_at_once points.
+/// NOTE: with loops instead of the parameter pack, GCC keeps it in memory, at a third of the speed.
+template <std::size_t... P>
+class RunningSum {
+ public:
+  PATHSUM_LANE_FUNCTION explicit RunningSum(std::index_sequence<P...> /*packs*/)
+      : sums_{(static_cast<void>(P), Doubles())...} {}
 
-PATHSUM_LANE_ROUTINE void tape_kernel(const TapeRun& given) {
-  const TapeRun task = given;  // a local copy can't be aliased by the stores
-  for (const std::size_t column : ColumnGroups<points_at_once>(task.columns)) {
-    double* slots = task.slots + (column - column % tape_width) * task.slot_count + column % tape_width;
-    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(Doubles(1.0), slots + i);
-    for (std::size_t first = column; first < task.points; first += task.columns) {
-      for (std::size_t i = 0; i < task.inputs.size(); ++i)
-        copy_slot(task.inputs[i] + first, slots + (1 + i) * tape_width);
-      for (const Tape::Instruction& step : task.code) execute(step, slots);
-      for (std::size_t j = 0; j < task.output_slots.size(); ++j) {
-        if (task.outputs[j] != nullptr)
-          copy_slot(slots + task.output_slots[j] * tape_width, task.outputs[j] + first);
+  PATHSUM_LANE_FUNCTION void add(const Tape::Instruction& step, const double* a, const double* b) {
+    if (step.shape == Shape::linear) return add<Shape::linear>(step, a, b);
+    if (step.shape == Shape::product) return add<Shape::product>(step, a, b);
+    if (step.shape == Shape::quadratic) return add<Shape::quadratic>(step, a, b);
+    if (step.shape == Shape::multiple) return add<Shape::multiple>(step, a, b);
+    if (step.shape == Shape::odd_cubic) return add<Shape::odd_cubic>(step, a, b);
+    if (step.shape == Shape::spring) return add<Shape::spring>(step, a, b);
+    add<Shape::even_quartic>(step, a, b);
+  }
+
+  PATHSUM_LANE_FUNCTION void deliver(bool resumes, double* out) const {
+    if (resumes) return (add_to(out + P * Doubles::size, sums_[P]), ...);
+    (store(sums_[P], out + P * Doubles::size), ...);
+  }
+
+ private:
+  template <Shape Of>
+  PATHSUM_LANE_FUNCTION void add(const Tape::Instruction& step, const double* a, const double* b) {
+    ((sums_[P] = plus_summand<Of>(sums_[P], load(a + P * Doubles::size), b + P * Doubles::size, step.alpha,
+                                  step.beta)),
+     ...);
+  }
+
+  Doubles sums_[sizeof...(P)];
+};
+
+PATHSUM_LANE_ROUTINE void tape_kernel(const TapeRun& task) {
+  double* const* const rows = task.rows;
+  const Tape::Instruction* const end = task.code.data() + task.code.size();
+  for (const std::size_t c : ColumnGroups<points_at_once>(task.columns)) {
+    for (std::size_t i = 0; i < points_at_once; i += Doubles::size) store(Doubles(1.0), rows[0] + c + i);
+    for (const Tape::Instruction* step = task.code.data(); step != end; ++step) {
+      if (step->op != Op::linear) {
+        apply_function(step->op, rows[step->a] + c, rows[step->b] + c, rows[step->out] + c);
+        continue;
       }
+      RunningSum sum(std::make_index_sequence<tape_packs>{});
+      for (;; ++step) {
+        sum.add(*step, rows[step->a] + c, rows[step->b] + c);
+        if (step->out != 0) break;
+      }
+      sum.deliver(step->resumes, rows[step->out] + c);
     }
   }
 }
@@ -96,20 +122,34 @@ PATHSUM_KERNEL(launch_tape, TapeRun, tape_kernel);
 #if PATHSUM_HOST_PASS
 namespace pathsum {
 
-void run_tape(const Tape& tape, const double* const* inputs, double* const* outputs, std::size_t points) {
+void run_tape(const Tape& tape, const PotentialBatch& batch) {
+  // A core takes few points at a time, so that the slots stay in its cache.
   constexpr std::size_t most_device_slots = std::size_t{1} << 25;
-  const std::size_t columns =
+  const std::size_t width =
       Stream::current() == nullptr
-          ? tape_width
-          : round_up(std::min(points, most_device_slots / tape.slots + 1), tape_width);
-  launch_tape({.code = {mirror(tape.code), tape.code.size()},
-               .inputs = {mirror(inputs, tape.inputs), tape.inputs},
-               .outputs = mirror(outputs, tape.outputs.size()),
-               .output_slots = {mirror(tape.outputs), tape.outputs.size()},
-               .points = points,
-               .slots = static_cast<double*>(Stream::scratch(tape.slots * columns * sizeof(double))),
-               .slot_count = tape.slots,
-               .columns = columns});
+          ? column_block
+          : round_up(std::min(batch.points, most_device_slots / (tape.slots + 2) + 1), column_block);
+  const Rows<double> scratch{static_cast<double*>(Stream::scratch((tape.slots + 2) * width * sizeof(double))),
+                             width};
+  double* const unwanted = scratch[tape.slots + 1];
+  const std::size_t gradient_rows = tape.has_gradient ? tape.dimensions : 0;
+  thread_local std::vector<double*> table;
+  table.resize(1 + tape.dimensions + tape.planes * (1 + gradient_rows) + tape.slots);
+  for (std::size_t first = 0; first < batch.points; first += width) {
+    double** next = table.data();
+    const auto list = [&](Rows<double> rows, std::size_t count, std::size_t column) {
+      if (!rows) return void(next = std::fill_n(next, count, unwanted));
+      for (std::size_t r = 0; r < count; ++r) *next++ = rows[r] + column;
+    };
+    list(scratch, 1, 0);
+    list({const_cast<double*>(batch.x.data), batch.x.stride}, tape.dimensions, first);
+    for (std::size_t plane = 0; plane < tape.planes; ++plane) list({batch.value[plane]}, 1, first);
+    for (std::size_t plane = 0; plane < tape.planes; ++plane)
+      list(batch.gradient[plane], gradient_rows, first);
+    list(scratch.from_row(1), tape.slots, 0);
+    launch_tape(
+        {{mirror(tape.code), tape.code.size()}, mirror(table), std::min(width, batch.points - first)});
+  }
 }
 
 }  // namespace pathsum
