@@ -4,6 +4,7 @@ include(GoogleTest)
 # Apart from the tests, since it holds kernels and has to be optimised.
 add_library(emulated_gpu OBJECT emulated_gpu.cpp)
 target_include_directories(emulated_gpu PRIVATE ../src)
+target_compile_options(emulated_gpu PRIVATE -fno-sanitize=address)  # it checks its own memory
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(pathsum_tests ${test_sources})

@@ -12,6 +12,8 @@
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "lanes/rows.hpp"
 
@@ -28,6 +30,7 @@ namespace pathsum::emulated_threads {
 using Writer = std::uint32_t;
 
 struct Launch {
+  const char* kernel = nullptr;
   std::uintptr_t memory = 0;
   std::size_t bytes = 0;
   Writer* writers = nullptr;
@@ -39,6 +42,10 @@ struct Launch {
 
 namespace {
 thread_local Launch launch;
+}
+
+[[noreturn]] void fail(const char* fault) {
+  throw std::logic_error(std::string("The kernel for ") + launch.kernel + " failed: " + fault);
 }
 
 inline std::size_t thread_index() { return launch.thread; }
@@ -54,12 +61,12 @@ inline T* accessed(T* pointer) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   if (address - launch.memory >= launch.bytes) {
     if (launch.stack_top - address < (1 << 20)) return pointer;
-    throw std::logic_error("it touched the host's memory");
+    fail("it touched the host's memory");
   }
   Writer& writer = launch.writers[(address - launch.memory) / sizeof(Writer)];
   const auto self = static_cast<Writer>(launch.first_thread + launch.thread);
-  if (writer == 0 || address % sizeof(T) != 0) throw std::logic_error("it strayed from its allocation");
-  if (writer >= launch.first_thread && writer != self) throw std::logic_error("two threads raced");
+  if (writer == 0 || address % sizeof(T) != 0) fail("it strayed from its allocation");
+  if (writer >= launch.first_thread && writer != self) fail("two threads raced");
   if constexpr (!std::is_const_v<T>) writer = self;
   return pointer;
 }
@@ -74,7 +81,7 @@ void require_device_pointers([[maybe_unused]] Task task) {
     if (word >> 32 == 0 || word >> 48 != 0 || word - launch.memory < launch.bytes) continue;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (msync(reinterpret_cast<void*>(word - word % page), 1, MS_ASYNC) == 0)
-      throw std::logic_error("its task points to the host's memory");
+      fail("its task points to the host's memory");
   }
 #endif
 }
@@ -82,25 +89,32 @@ void require_device_pointers([[maybe_unused]] Task task) {
 template <class Task>
 struct Kernel;
 
-std::unordered_map<std::type_index, void (*)(const void*)>& kernels() {
-  static std::unordered_map<std::type_index, void (*)(const void*)> by_task;
+/// Copies a task, and returns the work of running it.
+using Binder = std::function<void()> (*)(const void* task);
+
+std::unordered_map<std::type_index, Binder>& kernels() {
+  static std::unordered_map<std::type_index, Binder> by_task;
   return by_task;
 }
 
 template <class Task>
+void run_threads(const Task& task) {
+  require_device_pointers(task);
+  // A read before another thread's write is seen as a race only in the opposite order.
+  thread_local bool is_backwards = false;
+  is_backwards = !is_backwards;
+  for (std::size_t t = 0; t < launch.threads; ++t) {
+    launch.thread = is_backwards ? launch.threads - 1 - t : t;
+    Kernel<Task>::run(task);
+  }
+}
+
+template <class Task>
 bool enrol() {
-  const auto run = [](const void* given) {
-    const Task task = *static_cast<const Task*>(given);
-    require_device_pointers(task);
-    // A read before another thread's write is seen as a race only in the opposite order.
-    thread_local bool is_backwards = false;
-    is_backwards = !is_backwards;
-    for (std::size_t t = 0; t < launch.threads; ++t) {
-      launch.thread = is_backwards ? launch.threads - 1 - t : t;
-      Kernel<Task>::run(task);
-    }
+  const Binder bind = [](const void* task) -> std::function<void()> {
+    return [copy = *static_cast<const Task*>(task)] { run_threads(copy); };
   };
-  return kernels().emplace(typeid(Task), run).second;
+  return kernels().emplace(typeid(Task), bind).second;
 }
 
 }  // namespace pathsum::emulated_threads
@@ -143,58 +157,59 @@ class EmulatedGpu final : public Driver {
       used_ += round_up(bytes, gap) + gap;
     }
     sizes_[start] = bytes;
-    mark(start, bytes, 1);
-    const Access access(*this);
-    return std::memset(&memory_[start], 0xFF, bytes + gap);
+    char* memory = &memory_[start];
+    queue_.emplace_back([=, this] {
+      mark(start, bytes, 1);
+      std::memset(memory, 0xFF, bytes + gap);
+    });
+    return memory;
   }
 
   void release(void* memory) noexcept override {
     const auto block = sizes_.extract(offset_of(memory));
-    mark(block.key(), block.mapped(), 0);
+    queue_.emplace_back([this, start = block.key(), bytes = block.mapped()] { mark(start, bytes, 0); });
     spare_.emplace(block.mapped(), block.key());
   }
 
   void clear(void* memory, std::size_t bytes) override {
     require_side(memory, bytes, true);
-    const Access access(*this);
-    std::memset(memory, 0, bytes);
+    queue_.emplace_back([=] { std::memset(memory, 0, bytes); });
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     require_side(to, bytes, direction != Direction::to_host);
     require_side(from, bytes, direction != Direction::to_device);
-    const Access access(*this);
-    std::memcpy(to, from, bytes);
+    if (direction == Direction::to_device) {
+      queue_.emplace_back([to, staged = std::string(static_cast<const char*>(from), bytes)] {
+        staged.copy(static_cast<char*>(to), staged.size());
+      });
+      return;
+    }
+    queue_.emplace_back([=] { std::memcpy(to, from, bytes); });
+    if (direction == Direction::to_host) finish();
   }
 
   void launch(std::type_index type, const void* task, std::size_t threads) override {
-    emulated_threads::launch = {.memory = reinterpret_cast<std::uintptr_t>(memory_.get()),
-                                .bytes = capacity_,
-                                .writers = writers_.get(),
-                                .first_thread = next_thread_,
-                                .threads = round_up(threads, 128),  // whole blocks, as CUDA has
-                                .stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))};
-    next_thread_ += static_cast<Writer>(emulated_threads::launch.threads);
-    const Access access(*this);
-    try {
-      emulated_threads::kernels().at(type)(task);
-    } catch (const std::logic_error& error) {
-      throw std::logic_error(std::string("The kernel for ") + type.name() + " failed: " + error.what());
-    }
+    queue_.emplace_back([=, this, run = emulated_threads::kernels().at(type)(task)] {
+      emulated_threads::launch = {.kernel = type.name(),
+                                  .memory = reinterpret_cast<std::uintptr_t>(memory_.get()),
+                                  .bytes = capacity_,
+                                  .writers = writers_.get(),
+                                  .first_thread = next_thread_,
+                                  .threads = round_up(threads, 128),  // whole blocks, as CUDA has
+                                  .stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0))};
+      next_thread_ += static_cast<Writer>(emulated_threads::launch.threads);
+      run();
+    });
   }
 
  private:
-  /// Opens the device's memory for as long as it lives.
-  class Access {
-   public:
-    explicit Access(const EmulatedGpu& gpu) : gpu_(gpu) { protect(PROT_READ | PROT_WRITE); }
-    ~Access() { protect(PROT_NONE); }
-
-   private:
-    void protect(int protection) { mprotect(gpu_.memory_.get(), gpu_.used_, protection); }
-
-    const EmulatedGpu& gpu_;
-  };
+  /// Work is done as late as it may be, and only meanwhile is the device's memory open.
+  void finish() {
+    mprotect(memory_.get(), used_, PROT_READ | PROT_WRITE);
+    for (const auto& work : std::exchange(queue_, {})) work();
+    mprotect(memory_.get(), used_, PROT_NONE);
+  }
 
   [[nodiscard]] std::size_t offset_of(const void* pointer) const {
     return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(memory_.get());
@@ -217,6 +232,7 @@ class EmulatedGpu final : public Driver {
   std::size_t used_ = 0;
   std::map<std::size_t, std::size_t> sizes_;       ///< Of live blocks, by their start.
   std::multimap<std::size_t, std::size_t> spare_;  ///< Starts of released blocks, by their size.
+  std::vector<std::function<void()>> queue_;
   Writer next_thread_ = 2;
 };
 

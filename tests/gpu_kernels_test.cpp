@@ -137,9 +137,10 @@ TEST_P(GpuKernels, SeeATableChangeBetweenLaunches) {
 
 class EmulatedGpu : public testing::Test {
  protected:
-  static std::string fault(const RowCopy<float>& task) {
+  std::string fault(const RowCopy<float>& task) {
     try {
       copy_rows(task);
+      static_cast<void>(on_device.on_host());
     } catch (const std::logic_error& error) {
       return error.what();
     }
