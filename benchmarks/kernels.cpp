@@ -373,13 +373,17 @@ class Machine {
         [&] { accumulate(OuterProduct<float>{in.view(), rows, in.view(), rows, columns, {sums.data()}}); });
   }
 
-  /// An instruction of these tapes is two multiply-adds and two loads.
   void tape(std::string_view name, const std::string& text) const {
     const FormulaPotential formula(text, {});
     Evaluation at(formula.traits().dimensions);
-    const double instructions = formula.traits().operations - 1.0;
-    print(fmt::format("tape of {}", name), instructions * packs<double>(column_block), {2.0, 2.0, 2.0},
-          1e-6 * column_block, "M points/s", [&] { formula.evaluate(at.batch()); });
+    Mix each;
+    for (const Tape::Instruction& step : formula.tape_with_gradient().code) {
+      each.multiplications += step.shape == Shape::multiple ? 1 : (step.shape <= Shape::quadratic ? 2 : 3);
+      each.loads += step.b == 0 ? 1 : 2;
+      each.stores += step.out == 0 ? 0 : 1;
+    }
+    print(fmt::format("tape of {}", name), packs<double>(column_block), each, 1e-6 * column_block,
+          "M points/s", [&] { formula.evaluate(at.batch()); });
   }
 
   void random() const {
@@ -387,7 +391,7 @@ class Machine {
     // Four numbers take 13 rounds of 2 additions, 2 rotations and 2 xors, 16 additions of the key, and two
     // Box-Muller pairs. A rotation is three instructions before AVX-512.
     const double rotation = hand_.doubles_in_a_pack == 8 ? 1.0 : 3.0;
-    const Mix each{2.0 * 28.0, 13.0 * (4.0 + 2.0 * rotation) + 16.0 + 2.0 * 42.0, 0.0, 4.0};
+    const Mix each{54.0, 13.0 * (4.0 + 2.0 * rotation) + 16.0 + 2.0 * 38.0, 4.0, 8.0};
     print("normal numbers", packs<float>(out.size() / 4), each, 1e-9 * static_cast<double>(out.size()), "G/s",
           [&] { fill_normal({.seed = 1}, out.data(), out.size()); });
   }

@@ -84,6 +84,16 @@ TEST(VectorMath, ErfAndAbsMatchLibm) {
   expect_libm("abs", std::fabs);
 }
 
+TEST(VectorMath, ThePhaseOfALogarithmMatchesLibmInEveryQuadrant) {
+  std::vector<std::pair<double, double>> pairs;
+  for (const double x : {0.0, 1e-30, 0.3, 1.0, 7.0, 1e30}) {
+    for (const double y : {1e-30, 0.4, 1.0, 1e30})
+      pairs.insert(pairs.end(), {{x, y}, {-x, y}, {x, -y}, {-x, -y}});
+    pairs.emplace_back(-x, 0.0);
+  }
+  expect_libm("-i*log(x + i*y)", pairs, [](double x, double y) { return std::atan2(y, x); }, 4e-15);
+}
+
 TEST(VectorMath, PowersMatchLibmForEveryPairOfHardArguments) {
   expect_libm("x^y", hard_pairs(), [](double x, double y) { return std::pow(x, y); }, 1e-12);
 }

@@ -18,25 +18,6 @@ constexpr std::size_t chains = 8;
 constexpr std::size_t span = chains * Doubles::size;
 static_assert(column_block % span == 0);
 
-/// 2^x to twelve digits, saturating at 2^-300 and 2^300, in half the operations of the full exponential.
-PATHSUM_LANE_FUNCTION Doubles quick_exp2(Doubles x) {
-  // Chebyshev's interpolant on [-1/2, 1/2].
-  constexpr std::array series{1.325497460306718e-06, 1.531007807039615e-05, 0.00015403457039410448,
-                              0.0013333450573018062, 0.009618129157656703,  0.055504109412010456,
-                              0.24022650695821055,   0.6931471805459343,    0.9999999999999997};
-  // Adding this rounds to a whole number and leaves it in the lowest bits.
-  constexpr double rounder = 0x1.8p52;
-  const Doubles bounded = min(max(x, -300.0), 300.0);
-  const Doubles shifted = bounded + rounder;
-  const Doubles fraction = bounded - (shifted - rounder);
-  Doubles value = series[0];
-  PATHSUM_UNROLL
-  for (std::size_t n = 1; n < series.size(); ++n) value = fma(value, fraction, series[n]);
-  const Pack<std::uint64_t>::Tag bits;
-  return hn::BitCast(Doubles::Tag(), hn::Add(hn::BitCast(bits, value.raw),
-                                             hn::ShiftLeft<52>(hn::BitCast(bits, shifted.raw))));
-}
-
 PATHSUM_LANE_FUNCTION void horner(const double* coefficients, std::size_t degree, const double* time,
                                   Doubles* values) {
   PATHSUM_UNROLL

@@ -18,6 +18,7 @@ class FormulaPotential final : public Potential {
   void evaluate(const PotentialBatch& batch) const override;
 
   [[nodiscard]] const std::set<std::string>& parameters_used() const { return parameters_used_; }
+  [[nodiscard]] const Tape& tape_with_gradient() const { return values_and_gradients_; }
 
  private:
   PotentialTraits traits_;
