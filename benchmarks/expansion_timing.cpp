@@ -1,10 +1,9 @@
-// Our side of benchmarks/expansion.py. Prints wall and processor seconds, and for training the loss.
+// Our side of benchmarks/expansion.py. Prints the seconds, and for training the loss, as JSON.
 //   expansion_timing train PATHS        writes the training paths' moments and actions, as doubles
 //   expansion_timing evaluate MODEL POINTS VALUES THREADS
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 #include <fstream>
 
 #include "expansion/paper_recipe.hpp"
@@ -17,17 +16,14 @@ namespace {
 using namespace pathsum;
 
 template <class Action>
-void print_best_time(int repeats, Action action) {
-  double wall = HUGE_VAL;
-  double processor = HUGE_VAL;
+double best_seconds(int repeats, Action action) {
+  double best = HUGE_VAL;
   for (int n = 0; n < repeats; ++n) {
     const Stopwatch clock;
-    const std::clock_t start = std::clock();
     action();
-    wall = std::min(wall, clock.seconds());
-    processor = std::min(processor, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+    best = std::min(best, clock.seconds());
   }
-  fmt::print("{} {} ", wall, processor);
+  return best;
 }
 
 void write_doubles(const std::string& path, const Matrix& values) {
@@ -44,8 +40,9 @@ void time_training(const std::string& paths_file) {
   const PaperSettings settings;
   Draws draws({});
   PaperFit fit;
-  print_best_time(3, [&] { fit = fit_paper(scenes, region, settings, draws); });
-  fmt::print("{} {}\n", std::ranges::min(fit.losses), settings.epochs);
+  const double seconds = best_seconds(3, [&] { fit = fit_paper(scenes, region, settings, draws); });
+  fmt::print(R"({{"seconds": {}, "loss": {}, "epochs": {}}})", seconds, std::ranges::min(fit.losses),
+             settings.epochs);
 
   const PathSet paths =
       draw_paths(scenes, region, {DominantRange(scenes[0], region, draws)},
@@ -66,9 +63,10 @@ void time_evaluation(const std::string& model_file, const std::string& points_fi
     return std::span<const double>(points).subspan(n * count, count);
   };
   Vector values(count);
-  print_best_time(5, [&] {
+  const double seconds = best_seconds(5, [&] {
     model.evaluate(column(0), column(1), column(2), {values.data(), count}, {}, {}, {.threads = threads});
   });
+  fmt::print(R"({{"seconds": {}}})", seconds);
   write_doubles(values_file, values);
 }
 
@@ -81,6 +79,6 @@ int main(int count, char** words) {
   } else if (arguments.size() == 5 && arguments[0] == "evaluate") {
     time_evaluation(arguments[1], arguments[2], arguments[3], std::stoi(arguments[4]));
   } else {
-    fmt::print("Run benchmarks/expansion.py, which calls this program.\n");
+    fmt::print("Run `benchmarks/run expansion`, which calls this program.\n");
   }
 }

@@ -1,40 +1,34 @@
-"""Races pathsum's FeynmaNN against peers/jax_feynmann.py, and prints a Markdown table with the ratios.
+"""FeynmaNN against peers/jax_feynmann.py, in float32 with compilation left out, and `fit` on large tables."""
 
-usage: python benchmarks/feynmann.py           forward pass and training step; needs jax and optax
-       python benchmarks/feynmann.py rows      time and memory of `pathsum fit` on large tables
-Both sides run in turn on the cores this process may use, in float32, with compile time left out.
-"""
-
-import json
-import math
-import os
-import random
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
-ROUNDS = 2
+import numpy as np
+from harness import ROOT, Race, is_installed, pathsum, print_table, timed
+
+# Each task's name, and its keys for JAX and for feynmann_step.cpp. `fit` takes a costlier step than Adam.
+TASKS = [
+    ("forward", "forward", "forward"),
+    ("Adam step", "step", "step"),
+    ("`fit`'s step", "step", "rotated_step"),
+]
 
 
-def measure(call):
-    """Median wall and mean CPU milliseconds, by the same rule as feynmann_step.cpp."""
+def median_seconds(call: Callable[[], object]) -> float:
+    """By the same rule as feynmann_step.cpp."""
     call()
-    times, start, cpu_start = [], time.perf_counter(), time.process_time()
-    while len(times) < 30 or time.perf_counter() - start < 0.3:
+    times: list[float] = []
+    while len(times) < 30 or sum(times) < 0.3:
         before = time.perf_counter()
         call()
         times.append(time.perf_counter() - before)
-    return {
-        "wall": 1e3 * statistics.median(times),
-        "cpu": 1e3 * (time.process_time() - cpu_start) / len(times),
-    }
+    return statistics.median(times)
 
 
-def jax_timer(width, batch):
+def jax_seconds(width: int, batch: int) -> dict[str, float]:
     import jax
     import optax
     from peers import jax_feynmann as peer
@@ -42,72 +36,41 @@ def jax_timer(width, batch):
     net, optimiser = peer.init(2, 1, width), optax.adam(1e-3)
     x = jax.random.normal(jax.random.key(0), (batch, 2))
     y, state, step, forward = x[:, :1], optimiser.init(net), peer.stepper(optimiser), jax.jit(peer.forward)
-    return lambda: {
-        "forward": measure(lambda: jax.block_until_ready(forward(net, x))),
-        "step": measure(lambda: jax.block_until_ready(step(net, state, x, y))),
+    return {
+        "forward": median_seconds(lambda: jax.block_until_ready(forward(net, x))),
+        "step": median_seconds(lambda: jax.block_until_ready(step(net, state, x, y))),
     }
 
 
-def time_pathsum(width, batch):
-    return json.loads(
-        subprocess.check_output([BUILD / "benchmarks" / "feynmann_step", str(width), str(batch)])
-    )
+def races() -> Iterator[Race]:
+    for width, batch in ((32, 256), (64, 4096)):
+        ours = timed(ROOT / "build/release/benchmarks/feynmann_step", width, batch).output
+        theirs = jax_seconds(width, batch) if is_installed("optax") else {}
+        for name, their_task, our_task in TASKS:
+            case = f"FeynmaNN {name}, width {width}, batch {batch}"
+            yield Race(case, "", "JAX", theirs.get(their_task), 1e-3 * ours[our_task]["wall"])
 
 
-def best(rounds, task, clock):
-    return min(times[task][clock] for times in rounds)
-
-
-def race():
-    print(
-        "| width | batch | task | JAX, ms | pathsum, ms | ratio | JAX, CPU ms | pathsum, CPU ms | CPU ratio |"
-    )
-    print("|---|---|---|---|---|---|---|---|---|")
-    tasks = [
-        ("forward", "forward", "forward"),
-        ("Adam step", "step", "step"),
-        ("rotated step of `fit`, against Adam", "step", "rotated_step"),
-    ]
-    for width in (32, 64):
-        for batch in (256, 4096):
-            time_jax, theirs, ours = jax_timer(width, batch), [], []
-            for _ in range(ROUNDS):
-                theirs.append(time_jax())
-                ours.append(time_pathsum(width, batch))
-            for name, their_task, our_task in tasks:
-                cells = []
-                for clock in ("wall", "cpu"):
-                    peer, own = best(theirs, their_task, clock), best(ours, our_task, clock)
-                    cells += [f"{peer:.3g}", f"{own:.3g}", f"{peer / own:.1f}"]
-                print(f"| {width} | {batch} | {name} | {' | '.join(cells)} |", flush=True)
-
-
-def fit_large_tables():
-    print("| rows | seconds | CPU seconds | peak MB | test_rmse |")
-    print("|---|---|---|---|---|")
+def large_fits() -> Iterator[list[object]]:
     for rows in (250_000, 1_000_000):
+        a, b, c, d = inputs = np.random.default_rng(0).uniform(-1, 1, (4, rows))
         with tempfile.TemporaryDirectory() as folder:
-            table, rng = Path(folder) / "table.csv", random.Random(0)
-            with table.open("w") as file:
-                file.write("a,b,c,d,f\n")
-                for _ in range(rows):
-                    a, b, c, d = (rng.uniform(-1, 1) for _ in range(4))
-                    file.write(f"{a},{b},{c},{d},{math.sin(6 * a * b + 3 * c) * math.exp(-d * d)}\n")
-            command = [BUILD / "pathsum", "fit", "--data", table, "--inputs", "a,b,c,d", "--outputs", "f"]
-            command += ["--save", Path(folder) / "net.json", "--json", "--quiet"]
-            start = time.perf_counter()
-            with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-                (result,) = json.load(process.stdout)["results"]
-                usage = os.wait4(process.pid, 0)[2]
-            seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-            megabytes, error = usage.ru_maxrss / 1024, result["test_rmse"]
-            print(f"| {rows:,} | {seconds:.1f} | {cpu:.1f} | {megabytes:.0f} | {error:.2g} |")
+            table = Path(folder) / "table.csv"
+            values = np.c_[inputs.T, np.sin(6 * a * b + 3 * c) * np.exp(-d * d)]
+            np.savetxt(table, values, fmt="%.15g", delimiter=",", header="a,b,c,d,f", comments="")
+            run = pathsum(
+                "fit",
+                "--data",
+                table,
+                "--inputs",
+                "a,b,c,d",
+                "--outputs",
+                "f",
+                "--save",
+                table.with_suffix(".json"),
+            )
+        yield [f"{rows:,}", run.wall, run.cpu, run.megabytes, run.output["test_rmse"]]
 
 
-if __name__ == "__main__":
-    if sys.argv[1:] == ["rows"]:
-        fit_large_tables()
-    elif sys.argv[1:]:
-        sys.exit(__doc__)
-    else:
-        race()
+def tables() -> None:
+    print_table("`fit` on large tables", ["rows", "s", "CPU s", "peak MB", "test_rmse"], large_fits())

@@ -1,100 +1,129 @@
-"""The grid against a SciPy sine DVR of equal accuracy, both called from Python.
+"""The grid against a sine DVR in SciPy, and against pyslise. All are called from Python.
 
-SciPy is given the right box and the smallest grid that reaches the accuracy, and solves once. It is also
-timed on that grid and the next, the least that tells a user the error. pathsum finds its own box and
-spacing, and also returns the density.
+The peers are given the right box, and return levels alone. SciPy is timed twice: solving once on the smallest
+grid that suffices, which needs the answer beforehand, and growing its grid until two answers agree.
+pathsum surveys the potential, finds its own box, and also returns an error bar and the density.
 """
 
-import subprocess
-import sys
+import math
 import timeit
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pathsum
-from harness import PATHSUM, check, print_table
-from scipy.linalg import eigh
+from harness import Race, check, is_installed
+from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import LinearOperator, eigsh
-from scipy.special import logsumexp
 
 ACCURACY = 1e-8
-Potential = Callable[..., np.ndarray]
 
 
-def axis(half_width: float, size: int) -> tuple[np.ndarray, np.ndarray]:
+@dataclass
+class Case:
+    """Asks for ln Z at beta 1 if `is_thermal`, and otherwise for the last of the levels."""
+
+    name: str
+    formula: str
+    half_width: float
+    levels: int
+    is_thermal: bool = False
+
+    def __post_init__(self) -> None:
+        self.dimensions = 2 if "y" in self.formula else 1
+        text = self.formula.replace("^", "**")
+        self.potential = eval(f"lambda x, y=0: {text}")
+        self.doubled = eval(f"lambda x: 2 * ({text})")  # pyslise solves -y'' + V y = E y
+
+    def answer(self, levels: np.ndarray) -> float:
+        return math.log(np.exp(-levels).sum()) if self.is_thermal else levels[self.levels - 1]
+
+
+WELL, PLANE = "0.05*x^4 - x^2", "(1 + x^2)*(1 + y^2)"
+CASES = [
+    Case("1-D ground state", WELL, 6.5, 1),
+    Case("1-D ln Z", WELL, 6.5, 20, is_thermal=True),
+    Case("1-D, 100 levels", WELL, 10.0, 100),
+    Case("2-D ground state", PLANE, 4.5, 1),
+    Case("2-D ln Z", PLANE, 5.0, 0, is_thermal=True),
+]
+
+
+def by_pathsum(case: Case) -> float:
+    problem = pathsum.Problem(case.formula)
+    if case.is_thermal:
+        return pathsum.thermo(problem, beta=1, tolerance=ACCURACY).log_z.value
+    return pathsum.ground(problem, levels=case.levels, tolerance=ACCURACY).levels[-1].value
+
+
+def by_scipy(case: Case, size: int) -> float:
     j = np.arange(1, size + 1)
-    waves = np.sqrt(2 / (size + 1)) * np.sin(np.pi * np.outer(j, j) / (size + 1))
-    return half_width * (2 * j / (size + 1) - 1), waves * (np.pi * j / (2 * half_width)) ** 2 / 2 @ waves
-
-
-def dense_levels(potential: Potential, dimensions: int, half_width: float, size: int) -> np.ndarray:
-    x, kinetic = axis(half_width, size)
-    if dimensions == 2:
-        kinetic = np.kron(kinetic, np.eye(size)) + np.kron(np.eye(size), kinetic)
-    values = potential(*np.meshgrid(*[x] * dimensions, indexing="ij"))
-    return eigh(kinetic + np.diag(values.ravel()))[0]
-
-
-def ground(potential: Potential, dimensions: int, half_width: float, size: int) -> float:
-    if dimensions == 1:
-        return float(dense_levels(potential, 1, half_width, size)[0])
-    x, kinetic = axis(half_width, size)
-    values = potential(*np.meshgrid(x, x, indexing="ij"))
+    waves = np.sqrt(2 / (size + 1)) * np.sin(np.pi / (size + 1) * np.outer(j, j))
+    kinetic = waves * (np.pi * j / (2 * case.half_width)) ** 2 / 2 @ waves
+    x = case.half_width * (2 * j / (size + 1) - 1)
+    if case.dimensions == 1:
+        return case.answer(eigvalsh(kinetic + np.diag(case.potential(x))))
+    values = case.potential(x[:, None], x)
+    if case.is_thermal:
+        unit = np.eye(size)
+        return case.answer(
+            eigvalsh(np.kron(kinetic, unit) + np.kron(unit, kinetic) + np.diag(values.ravel()))
+        )
 
     def apply(flat: np.ndarray) -> np.ndarray:
         state = flat.reshape(size, size)
         return (kinetic @ state + state @ kinetic + values * state).ravel()
 
     operator = LinearOperator((size**2, size**2), apply, dtype=float)
-    return float(eigsh(operator, k=2, which="SA", tol=ACCURACY)[0].min())
+    return case.answer(eigsh(operator, k=1, which="SA", tol=ACCURACY, return_eigenvectors=False))
 
 
-def log_z(potential: Potential, dimensions: int, half_width: float, size: int) -> float:
-    return float(logsumexp(-dense_levels(potential, dimensions, half_width, size)))
+def by_growing_scipy(case: Case) -> float:
+    size = max(16, case.levels)
+    last = by_scipy(case, size)
+    while abs(last - (value := by_scipy(case, size := size + size // 4))) > ACCURACY:
+        last = value
+    return value
 
 
-def our_ground(formula: str) -> float:
-    return pathsum.ground(pathsum.Problem(formula), method="grid", tolerance=ACCURACY).energy.value
+def smallest_size(case: Case, reference: float) -> int:
+    """The error changes sign as the grid grows, so one size that hits by accident does not count."""
+    size = max(16, case.levels)
+    while any(abs(by_scipy(case, size + more) - reference) > ACCURACY for more in range(3)):
+        size += 1
+    return size
 
 
-def our_log_z(formula: str) -> float:
-    return pathsum.thermo(pathsum.Problem(formula), beta=1, method="grid", tolerance=ACCURACY).log_z.value
+def by_pyslise(case: Case) -> float:
+    import pyslise
+
+    problem = pyslise.Pyslise(case.doubled, -case.half_width, case.half_width, tolerance=ACCURACY)
+    found = problem.eigenvaluesByIndex(0, case.levels, np.array([0.0, 1.0]))
+    return case.answer(np.array([energy / 2 for _, energy in found]))
 
 
-def milliseconds(call: Callable[[], object]) -> float:
-    return 1e3 * min(timeit.repeat(call, number=1, repeat=7))
+def seconds(name: str, solve: Callable[[], float], reference: float) -> float:
+    check(name, solve(), ACCURACY / 2, reference)
+    timer = timeit.Timer(solve)
+    return min(timer.repeat(number=1, repeat=max(5, int(0.2 / timer.timeit(1)))))
 
 
-def races() -> Iterator[list[object]]:
-    problems: list[tuple[str, Potential, int, float]] = [
-        ("0.05*x^4 - x^2", lambda x: 0.05 * x**4 - x**2, 1, 7.0),
-        ("(1 + x^2)*(1 + y^2)", lambda x, y: (1 + x**2) * (1 + y**2), 2, 5.0),
-    ]
-    for formula, potential, dimensions, half_width in problems:
-        for name, ours, theirs in (("ground", our_ground, ground), ("ln Z at beta 1", our_log_z, log_z)):
-            solve = partial(theirs, potential, dimensions, half_width)
-            value = ours(formula)
-            size = next(n for n in range(16, 200, 2) if abs(solve(n) - value) < ACCURACY)
-            check(name, value, ACCURACY, solve(size + size // 5))
-            mine, once = milliseconds(partial(ours, formula)), milliseconds(partial(solve, size))
-            checked = once + milliseconds(partial(solve, size + size // 5))
-            yield [f"{dimensions}-D {name}", mine, once, once / mine, checked, checked / mine]
-
-
-def whole_commands() -> list[object]:
-    """A SciPy script pays for its imports, and the command for its start-up."""
-    ours = [PATHSUM, "ground", "--potential", "0.05*x^4 - x^2", "--tolerance", str(ACCURACY)]
-    mine, theirs = (
-        milliseconds(partial(subprocess.run, command, capture_output=True, check=True))
-        for command in (ours, [sys.executable, "-c", "import scipy.linalg"])
-    )
-    return ["1-D ground as a command, against importing SciPy", mine, theirs, theirs / mine, "", ""]
-
-
-if __name__ == "__main__":
-    print_table(
-        f"The grid to {ACCURACY:g}",
-        ["case", "pathsum ms", "SciPy once ms", "ratio", "SciPy with a check ms", "ratio"],
-        [*races(), whole_commands()],
-    )
+def races() -> Iterator[Race]:
+    for case in CASES:
+        solve = partial(by_scipy, case)
+        reference = solve(case.levels * 2 + 100 if case.dimensions == 1 else 40)
+        size = smallest_size(case, reference)
+        ours = seconds("pathsum", partial(by_pathsum, case), reference)
+        race = partial(Race, case.name, ACCURACY, ours=ours)
+        yield race(
+            "SciPy", seconds("SciPy", partial(by_growing_scipy, case), reference), note="grows its grid"
+        )
+        yield race(
+            "SciPy", seconds("SciPy", partial(solve, size), reference), note="told the grid, no error bar"
+        )
+        if case.dimensions == 1:
+            is_there = is_installed("pyslise")
+            yield race(
+                "pyslise", seconds("pyslise", partial(by_pyslise, case), reference) if is_there else None
+            )

@@ -60,7 +60,7 @@ def timed(*command: object) -> Timing:
     run, status = measured(command)
     if status != 0:
         raise RuntimeError(f"{command[0]} ended with status {status}: {run.output[-500:]}")
-    run.output = json.loads(run.output)
+    run.output = json.loads(run.output[run.output.index("{") :])  # a peer may chatter first
     return run
 
 

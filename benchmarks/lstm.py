@@ -1,19 +1,17 @@
-"""The LSTM generator against the same network in jitted JAX."""
+"""The LSTM generator against the same network in jitted JAX, on 32 slices of the double well."""
 
-import sys
+from collections.abc import Iterator
 
-from harness import PEERS, ROOT, print_table, timed
+from harness import ROOT, Race, peer, timed
 
-if __name__ == "__main__":
-    ours = timed(ROOT / "build/release/benchmarks/lstm").output
-    theirs = timed(sys.executable, PEERS / "jax_lstm.py").output
-    rows = [
-        [label, float(ours[key]), float(theirs[key]), (ours[key] / theirs[key]) ** power]
-        for label, key, power in (
-            ("paths sampled a second", "sampled_per_second", 1),
-            ("paths with derivatives a second", "gradients_per_second", 1),
-            ("seconds of training", "train_seconds", -1),
-            ("variance of the log weight then", "variance", -1),
-        )
-    ]
-    print_table("The LSTM generator", ["", "pathsum", "JAX", "pathsum's advantage"], rows)
+TASKS = {
+    "LSTM, sampling a million paths": lambda found: 1e6 / found["sampled_per_second"],
+    "LSTM, a million paths with derivatives": lambda found: 1e6 / found["gradients_per_second"],
+    "LSTM, training to a log weight's variance of 0.15": lambda found: found["train_seconds"],
+}
+
+
+def races() -> Iterator[Race]:
+    ours, theirs = timed(ROOT / "build/release/benchmarks/lstm").output, peer("jax", "jax_lstm.py")
+    for task, seconds in TASKS.items():
+        yield Race(task, "", "JAX", theirs and seconds(theirs), seconds(ours))

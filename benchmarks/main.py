@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness import ROOT, Race, print_table
 
-RACES = ["rings"]
+RACES = ["rings", "ground", "thermal", "grid", "lstm", "expansion", "feynmann"]
 
 
 def duration(seconds: float) -> str:
