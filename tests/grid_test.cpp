@@ -132,5 +132,38 @@ TEST(Grid, TwoCoarseAnswersThatAgreeByAccidentAreNotTrusted) {
     EXPECT_TRUE(support::covers(log_kernel(tolerance), log_kernel(1e-10)->value));
 }
 
+/// Whether each loose run is within one error bar of a tight one.
+void expect_true_errors(const std::function<Result(const Options&)>& solve,
+                        std::optional<Estimate> Result::* field) {
+  const Estimate tight = (solve({.method = Method::grid, .tolerance = 1e-6}).*field).value();
+  for (const double tolerance : {2e-2, 5e-3, 1e-3, 1e-4}) {
+    const Estimate loose = (solve({.method = Method::grid, .tolerance = tolerance}).*field).value();
+    EXPECT_LE(loose.error(), tolerance);
+    EXPECT_LE(std::abs(loose.value - tight.value), loose.error() + tight.error()) << tolerance;
+  }
+}
+
+TEST(Grid, ErrorBarsHoldInNarrowingValleysAndAtSharpFeatures) {
+  for (const char* potential : {"x^2*y^2 + 0.1*(x^2 + y^2)", "(x^2 - 4)^2 + (y^2 - 4)^2 + x*y",
+                                "x^2 + 3/(1 + 40*x^2)", "x^2/8 + 0.5*cos(9*x)", "x^2 + 2*tanh(8*x)"}) {
+    SCOPED_TRACE(potential);
+    expect_true_errors([&](const Options& how) { return thermo({potential}, {3.0}, how)[0]; },
+                       &Result::log_z);
+    expect_true_errors([&](const Options& how) { return ground({potential}, how)[0]; }, &Result::energy);
+    expect_true_errors(
+        [&](const Options& how) { return kernel({potential}, {{{-1.0}, {1.2}, 0.8}}, how)[0]; },
+        &Result::log_kernel);
+  }
+}
+
+TEST(Grid, OneGridServesAnUnsortedListOfTemperatures) {
+  const std::vector<double> betas{30.0, 0.2, 4.0, 0.2, 900.0};
+  const std::vector<Result> results = thermo({"0.5*x^2"}, betas, on_grid());
+  for (std::size_t b = 0; b < betas.size(); ++b) {
+    EXPECT_TRUE(covers(results[b].log_z, oscillator_log_z(betas[b])));
+    EXPECT_TRUE(covers(results[b].kinetic_energy, 0.25 / std::tanh(0.5 * betas[b])));
+  }
+}
+
 }  // namespace
 }  // namespace pathsum

@@ -1,7 +1,7 @@
 #include "grid/grid.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
 
 #include "grid/propagation.hpp"
 #include "grid/refinement.hpp"
@@ -12,8 +12,8 @@ namespace pathsum::grid {
 namespace {
 
 constexpr Index density_points = 201;
-/// Bounds the memory for the states that a list of questions shares one grid with.
-constexpr std::size_t betas_per_grid = 16;
+/// Levels are left out whose weight is below exp(-this).
+constexpr double negligible_exponent = 40.0;
 
 std::vector<Index> first_indices(Index count, Index stride = 1) {
   std::vector<Index> indices(count);
@@ -40,9 +40,9 @@ class Reader {
     return make_logarithm(refined_.answer.values[i], is_complex(), 0.0, refined_.errors[i]);
   }
 
-  /// The density of one state, and the observables whose values start at `first`.
-  void add_position_results(std::size_t state, Index first, Result& result) const {
-    for (Index a = 0; a < study_.system.dimensions(); ++a) result.density.push_back(density(state, a));
+  /// The density of one question, and the observables whose values start at `first`.
+  void add_position_results(Index question, Index first, Result& result) const {
+    for (Index a = 0; a < study_.system.dimensions(); ++a) result.density.push_back(density(question, a));
     for (const auto& observable : study_.observables) {
       const bool has_phase = is_complex() || observable->traits().is_complex;
       result.observables.push_back(
@@ -54,96 +54,175 @@ class Reader {
  private:
   [[nodiscard]] bool is_complex() const { return study_.system.traits().is_complex; }
 
-  [[nodiscard]] Density density(std::size_t state, Index a) const {
+  [[nodiscard]] Density density(Index question, Index a) const {
     const Axis& axis = refined_.answer.mesh.axes[a];
-    const Vector coarse = refined_.answer.reduced[state][a].diagonal().cwiseAbs();
+    const Vector squares =
+        refined_.answer.marginals[a].col(question)(Eigen::seqN(1, axis.size, 2)).cwiseAbs2();
+    const double faint = square(1e-9) * squares.maxCoeff();
     Index first = 0;
     Index last = axis.size - 1;
-    while (first < last && coarse[first] < 1e-9 * coarse.maxCoeff()) ++first;
-    while (last > first && coarse[last] < 1e-9 * coarse.maxCoeff()) --last;
-    const Vector u = Vector::LinSpaced(density_points, axis.point(first - 1), axis.point(last + 1));
+    while (first < last && squares[first] < faint) ++first;
+    while (last > first && squares[last] < faint) --last;
+    const Interval span{axis.point(first - 1), axis.point(last + 1)};
     const double length = study_.system.length[a];
     const auto sampled = [&](const GridAnswer& answer) {
-      const Matrix basis = answer.mesh.axes[a].basis_at(u);
-      const auto part = [&](const Matrix& matrix) -> Vector {
-        return (matrix * basis).cwiseProduct(basis).colwise().sum() / length;
+      const auto part = [&](const Vector& shares) -> Vector {
+        return answer.mesh.axes[a].density_at(shares, span.low, span.high, density_points) / length;
       };
-      ComplexVector values = part(answer.reduced[state][a].real());
-      if (is_complex()) values.imag() = part(answer.reduced[state][a].imag());
+      ComplexVector values = part(answer.marginals[a].col(question).real());
+      if (is_complex()) values.imag() = part(answer.marginals[a].col(question).imag());
       return values;
     };
+    const auto listed = [](const Vector& values) {
+      return std::vector<double>(values.begin(), values.end());
+    };
     const ComplexVector values = sampled(refined_.answer);
-    const ComplexVector earlier = sampled(refined_.coarser);
-    Density out;
-    for (Index p = 0; p < density_points; ++p) {
-      out.x.push_back(length * u[p]);
-      out.value.push_back(values[p].real());
-      if (is_complex()) out.imag.push_back(values[p].imag());
-      out.error.push_back(std::abs(values[p] - earlier[p]));
-    }
-    return out;
+    return {.x = listed(length * Vector::LinSpaced(density_points, span.low, span.high)),
+            .value = listed(values.real()),
+            .imag = is_complex() ? listed(values.imag()) : std::vector<double>(),
+            .error = listed((values - sampled(refined_.coarser)).cwiseAbs2().cwiseSqrt())};
   }
 
   const Study& study_;
   const Refined& refined_;
 };
 
-/// Where the state has no weight, an observable need not be defined.
-ComplexVector observable_means(const Study& study, const Mesh& mesh, const ComplexVector& diagonal) {
-  ComplexVector means(std::ssize(study.observables));
-  for (Index o = 0; o < means.size(); ++o) {
-    const Eigen::ArrayXcd values = mesh.sample(study.system, *study.observables[o]);
-    means[o] =
-        (values.isFinite() || diagonal.array().abs() > 1e-14).select(values * diagonal.array(), 0.0).sum();
-  }
-  return means;
+GridAnswer blank_answer(const Mesh& mesh, Index values, Index questions, double operations) {
+  GridAnswer answer{.mesh = mesh,
+                    .values = ComplexVector(values),
+                    .rounding = Vector(values),
+                    .doubts = Vector(values),
+                    .strain = Vector::Zero(limit_row(std::ssize(mesh.axes), low_end) + 1),
+                    .operations = operations};
+  for (const Axis& axis : mesh.axes) answer.marginals.emplace_back(2 * axis.size + 1, questions);
+  return answer;
 }
 
-std::optional<GridAnswer> kernels_from_levels(const Study& study, const std::vector<Ends>& points,
-                                              const Resolution& resolution) {
-  GridAnswer answer{resolution.mesh(), ComplexVector(points.size()), Vector(points.size())};
-  const auto spectrum = Spectrum::solve(answer.mesh, study.system, {}, study.executor);
-  if (!spectrum) return std::nullopt;
-  const Eigen::ArrayXd energies = spectrum->energies().real();
-  const Axis& axis = answer.mesh.axes[0];
-  constexpr Index chunk = 512;
-  std::vector<ComplexMatrix> reduced;
-  for (Index first = 0; first < std::ssize(points); first += chunk) {
-    const Index count = std::min(chunk, std::ssize(points) - first);
-    Vector positions(2 * count);
-    for (Index p = 0; p < count; ++p)
-      positions.segment(2 * p, 2) << points[first + p].from, points[first + p].to;
-    Matrix halves = spectrum->real_vectors().transpose() * axis.basis_at(positions);
-    for (Index p = 0; p < count; ++p) {
-      const double beta = points[first + p].beta;
-      const Eigen::ArrayXd decay = (-0.5 * beta * (energies - energies[0])).exp();
-      auto ends = halves.middleCols(2 * p, 2);
-      ends.array().colwise() *= decay;
-      const double sum = std::max(std::abs(ends.col(0).dot(ends.col(1))), 1e-300);
-      const double noise =
-          3e-15 * ends.cwiseAbs().rowwise().sum().dot(decay.matrix()) / std::sqrt(axis.spacing());
-      answer.values[first + p] =
-          std::log(sum) - beta * (energies[0] + spectrum->offset()) + study.system.log_density_factor();
-      answer.rounding[first + p] = std::min(noise / sum, 1e3) + beta * spectrum->rounding();
-      for (auto end : ends.colwise()) end.stableNormalize();
-    }
-    add_reduced_matrices(answer.mesh, Matrix(spectrum->real_vectors() * halves), reduced);
+/// A share that is lost lies far out, where energies and observables are about this many times their means.
+double tail_factor(double share) { return std::max(-std::log(share + 1e-300), 1.0); }
+
+/// Fills in one question's density, and its observables from `first` on. `share` is the doubt of the states,
+/// and `rounding` their error.
+void mix_positions(const Profiles& levels, const ComplexVector& weights, double share, double rounding,
+                   Index question, Index first, GridAnswer& answer) {
+  for (std::size_t a = 0; a < levels.marginals.size(); ++a)
+    answer.marginals[a].col(question).noalias() = levels.marginals[a] * weights;
+  for (Index o = 0; 3 * o < levels.observables.rows(); ++o) {
+    const Eigen::Vector3d sizes = levels.observables.middleRows(3 * o, 3).cwiseAbs() * weights.cwiseAbs();
+    // Where the state has no weight, an observable need not be defined.
+    answer.values[first + o] =
+        sizes[2] > 1e-13 ? Complex(NAN) : (levels.observables.row(3 * o) * weights).value();
+    answer.doubts[first + o] = sizes[1] + tail_factor(share) * share * sizes[0];
+    answer.rounding[first + o] = rounding * sizes[0];
   }
-  answer.reduced = {reduced};
-  answer.operations = spectrum->operations();
+}
+
+/// The doubts foresee the error of an observable only if it is smooth.
+void add_smooth_observables(const Study& study, Index first, Refinement& refinement) {
+  for (Index o = 0; o < std::ssize(study.observables); ++o) {
+    if (study.observables[o]->traits().is_smooth) refinement.of_states.push_back(first + o);
+  }
+}
+
+/// K at many points of a real potential in one dimension, as sums over its levels.
+class LevelSums {
+ public:
+  LevelSums(const Study& study, const Mesh& mesh, const Spectrum& spectrum)
+      : system_(study.system),
+        mesh_(mesh),
+        spectrum_(spectrum),
+        states_(spectrum.real_states().transpose()),
+        in_waves_(states_ * mesh.axes[0].sine_transform()),
+        excitations_(spectrum.energies().real().array() - spectrum.energies()[0].real()) {
+    const Profiles levels = spectrum.profiles(study, true);
+    momentum_strain_ = levels.strain.row(top_momentum);
+    ripples_ = levels.ripples[0].real().transpose();
+  }
+
+  /// Fills in the answer from `first` on, and returns the largest strain.
+  Vector add(std::span<const Ends> points, Index first, GridAnswer& answer) const {
+    Vector positions(2 * points.size());
+    for (Index p = 0; p < std::ssize(points); ++p)
+      positions.segment(2 * p, 2) << points[p].from, points[p].to;
+    Matrix halves = in_waves_ * mesh_.axes[0].waves_at(positions);
+    Eigen::Vector4d worst = Eigen::Vector4d::Zero();
+    Vector decay;
+    for (Index p = 0; p < std::ssize(points); ++p) {
+      const double beta = points[p].beta;
+      decay = (-0.5 * beta * excitations_).max(-150.0).exp();
+      auto ends = halves.middleCols<2>(2 * p);
+      ends.array().colwise() *= decay.array();
+      const double sum = std::max(std::abs(ends.col(0).dot(ends.col(1))), 1e-300);
+      const double noise = 3e-15 * (ends.col(0).cwiseAbs() + ends.col(1).cwiseAbs()).dot(decay) /
+                           std::sqrt(mesh_.axes[0].spacing());
+      const double lowest = spectrum_.energies()[0].real() + spectrum_.offset();
+      answer.values[first + p] = std::log(sum) - beta * lowest + system_.log_density_factor();
+      answer.rounding[first + p] = std::min(noise / sum, 1e3) + beta * spectrum_.rounding();
+      const Eigen::Vector4d strain = strain_from(ends.col(0), decay, points[p].to, beta, sum, noise) +
+                                     strain_from(ends.col(1), decay, points[p].from, beta, sum, noise);
+      answer.doubts[first + p] = strain.sum();
+      worst = worst.cwiseMax(strain);
+    }
+    return worst;
+  }
+
+ private:
+  /// One end's part, from its state at half the time. The limits disturb the paths on their way, as they
+  /// would a level, and also where they arrive.
+  [[nodiscard]] Eigen::Vector4d strain_from(const Eigen::Ref<const Vector>& half, const Vector& decay,
+                                            const Vector& arrival, double beta, double kernel,
+                                            double noise) const {
+    Eigen::Vector4d strain(
+        end_strain(system_, mesh_, 0, low_end) * square(states_.col(0).dot(half)),
+        end_strain(system_, mesh_, 0, high_end) * square(states_.col(states_.cols() - 1).dot(half)),
+        momentum_strain_.dot(half.cwiseAbs2()), 0.0);
+    strain *= 0.5 * beta / (half.squaredNorm() + 1e-300);
+    const auto ripple = [&](Index at) { return std::abs(ripples_.col(at).dot(half.cwiseProduct(decay))); };
+    strain[top_momentum] +=
+        std::min(std::max(ripple_near(mesh_, 0, arrival, std::cref(ripple)) - noise, 0.0) / kernel, 1e3);
+    return strain;
+  }
+
+  const System& system_;
+  const Mesh& mesh_;
+  const Spectrum& spectrum_;
+  Matrix states_;  ///< One level in each row, as in the next two.
+  Matrix in_waves_;
+  Matrix ripples_;
+  Eigen::ArrayXd excitations_;
+  Vector momentum_strain_;
+};
+
+std::optional<GridAnswer> kernels_from_levels(const Study& study, std::span<const Ends> points,
+                                              const Resolution& resolution) {
+  const Mesh mesh = resolution.mesh();
+  const auto spectrum = Spectrum::solve(study, mesh, {.span = HUGE_VAL});
+  if (!spectrum) return std::nullopt;
+  GridAnswer answer = blank_answer(mesh, std::ssize(points), 0, spectrum->operations());
+  const LevelSums sums(study, mesh, *spectrum);
+  constexpr std::size_t tile = 256;
+  const auto add = [&](std::size_t number, std::size_t) {
+    const std::size_t first = number * tile;
+    return sums.add(points.subspan(first, std::min(tile, points.size() - first)), static_cast<Index>(first),
+                    answer);
+  };
+  for (const Vector& strain : study.executor.map<Vector>((points.size() + tile - 1) / tile, add))
+    answer.strain = answer.strain.cwiseMax(strain);
   return answer;
 }
 
 std::optional<GridAnswer> kernel_by_propagation(const Study& study, const Ends& ends,
                                                 const Resolution& resolution) {
   const Mesh mesh = resolution.mesh();
-  const std::optional<Propagated> found = propagate(mesh, study.system, ends, study.executor);
+  const std::optional<Propagated> found = propagate(study, mesh, ends);
   if (!found) return std::nullopt;
-  return GridAnswer{mesh,
-                    ComplexVector::Constant(1, found->log_kernel + study.system.log_density_factor()),
-                    Vector::Constant(1, found->rounding),
-                    {found->reduced},
-                    found->operations};
+  return GridAnswer{
+      .mesh = mesh,
+      .values = ComplexVector::Constant(1, found->log_kernel + study.system.log_density_factor()),
+      .rounding = Vector::Constant(1, found->rounding),
+      .doubts = Vector::Constant(1, found->strain.sum()),
+      .strain = found->strain,
+      .operations = found->operations};
 }
 
 std::vector<std::optional<Result>> kernels_on_one_grid(const Study& study, const std::vector<Ends>& points,
@@ -168,46 +247,84 @@ std::vector<std::optional<Result>> kernels_on_one_grid(const Study& study, const
 
 enum ThermalValue : std::uint8_t { log_z, energy, kinetic_energy, entropy, heat_capacity, first_observable };
 
+/// The share of Z that lies beyond each limit altogether, and so strains no level.
+Vector missing_share(const Mesh& mesh, const Spectrum& spectrum, double cut, double beta, double sum) {
+  const Index d = std::ssize(mesh.axes);
+  Vector share = Vector::Zero(limit_row(d, low_end) + 1);
+  for (Index a = 0; a < d; ++a)
+    share[limit_row(a, top_momentum)] = 3.0 * std::exp(-0.5 * beta * square(mesh.axes[a].top_momentum()));
+  const double distance = std::max(cut - spectrum.energies()[0].real(), 0.0);
+  if (d > 1)
+    share.tail(1)[0] = static_cast<double>(spectrum.energies().size() + 1) * std::exp(-beta * distance) / sum;
+  return share;
+}
+
 std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<double>& betas,
                                          const Resolution& resolution) {
-  const Index each = first_observable + std::ssize(study.observables);
-  GridAnswer answer{resolution.mesh(), ComplexVector(each * std::ssize(betas)),
-                    Vector(each * std::ssize(betas))};
-  const auto spectrum = Spectrum::solve(answer.mesh, study.system, {.cut = resolution.cut}, study.executor);
+  const Mesh mesh = resolution.mesh();
+  const auto spectrum = Spectrum::solve(
+      study, mesh,
+      {.cut = resolution.cut, .levels = 1, .span = negligible_exponent / std::ranges::min(betas)});
   if (!spectrum) return std::nullopt;
+  const Index each = first_observable + std::ssize(study.observables);
+  GridAnswer answer = blank_answer(mesh, each * std::ssize(betas), std::ssize(betas), spectrum->operations());
+  const Profiles levels = spectrum->profiles(study);
+  // A complex level may be far more sensitive than the sum over all of them.
+  const Matrix strain = levels.strain * levels.norm.cwiseInverse().asDiagonal();
   const Complex lowest = spectrum->energies()[0];
   const Eigen::ArrayXcd excitations = spectrum->energies().array() - lowest;
   for (Index b = 0; b < std::ssize(betas); ++b) {
     const double beta = betas[b];
     Eigen::ArrayXcd weights = (-beta * excitations).exp();
     const Complex sum = weights.sum();
-    weights /= sum;
+    weights *= 1.0 / sum;
     const Complex mean = (weights * excitations).sum();
-    Spectrum::Mixture mixture = spectrum->mixture(weights);
     auto values = answer.values.segment(b * each, each);
     values[log_z] = std::log(sum) - beta * (lowest + spectrum->offset());
     values[energy] = mean + lowest + spectrum->offset();
-    values[kinetic_energy] = mixture.kinetic_energy;
+    values[kinetic_energy] = (weights * levels.kinetic_energy.array()).sum();
     values[entropy] = std::log(sum) + beta * mean;
     values[heat_capacity] = square(beta) * (weights * (excitations - mean).square()).sum();
-    values.tail(each - first_observable) = observable_means(study, answer.mesh, mixture.diagonal);
-    auto rounding = answer.rounding.segment(b * each, each);
-    rounding = 1e-14 * weights.abs().sum() * values.cwiseAbs();
-    rounding[log_z] = beta * spectrum->rounding() + 1e-15 * weights.abs().sum();
-    rounding[energy] = spectrum->rounding();
-    rounding[entropy] += 1e-15;
-    answer.reduced.push_back(std::move(mixture.reduced));
+
+    const Eigen::ArrayXd sizes = weights.abs2().sqrt();
+    const Eigen::ArrayXd heat = beta * (excitations - mean).abs2().sqrt();
+    // How far the values move if the levels do by `shifts`, and the share `lost` of Z is missing.
+    const auto effect_of = [&](const Eigen::ArrayXd& shifts, double lost) {
+      const double height = tail_factor(lost);
+      const Eigen::ArrayXd moves = beta * sizes * shifts;
+      const double on_log_z = moves.sum() + lost;
+      const double on_entropy = (moves * heat).sum() + lost * height;
+      const double on_energy = (on_log_z + on_entropy) / beta;
+      const double on_capacity =
+          (moves * (heat * (heat + 2.0) + std::abs(values[heat_capacity]))).sum() + lost * square(height);
+      return Eigen::Vector<double, first_observable>(on_log_z, on_energy, on_energy, on_entropy, on_capacity);
+    };
+    const Vector missing = missing_share(mesh, *spectrum, resolution.cut, beta, std::abs(sum));
+    answer.strain = answer.strain.cwiseMax(beta * strain * sizes.matrix() + missing);
+    answer.doubts.segment<first_observable>(b * each) = effect_of(strain.colwise().sum(), missing.sum());
+    answer.rounding.segment<first_observable>(b * each) =
+        effect_of(Eigen::ArrayXd::Constant(sizes.size(), spectrum->rounding()), 1e-17) +
+        1e-15 * sizes.sum() * (1.0 + values.head<first_observable>().array().abs()).matrix();
+    const double state_rounding = 1e-14 * (sizes * levels.norm.array()).sum();
+    answer.rounding[b * each + kinetic_energy] += state_rounding * std::abs(values[kinetic_energy]);
+    mix_positions(levels, weights, answer.doubts[b * each + log_z], state_rounding, b,
+                  b * each + first_observable, answer);
   }
-  answer.operations = spectrum->operations();
   return answer;
 }
 
 std::vector<std::optional<Result>> thermo_on_one_grid(const Study& study, const std::vector<double>& betas) {
   const Index each = first_observable + std::ssize(study.observables);
-  const Refinement refinement{
+  Refinement refinement{
       .solve = [&](const Resolution& resolution) { return thermal_values(study, betas, resolution); },
       .leading = first_indices(std::ssize(betas), each),
       .are_logarithms = true};
+  for (const Index first : refinement.leading) {
+    for (const ThermalValue value : {log_z, energy, entropy, heat_capacity})
+      refinement.of_levels.push_back(first + value);
+    refinement.of_states.push_back(first + kinetic_energy);
+    add_smooth_observables(study, first + first_observable, refinement);
+  }
   std::vector<std::optional<Result>> results(betas.size());
   const auto refined = refine(study, resolution_for_states(study, std::ranges::min(betas), 1), refinement);
   for (Index b = 0; refined && b < std::ssize(betas); ++b) {
@@ -235,42 +352,57 @@ std::vector<Index> level_order(const ComplexVector& energies, Index count, doubl
   return order;
 }
 
-std::optional<GridAnswer> level_values(const Study& study, Index count, const Resolution& resolution) {
-  GridAnswer answer{resolution.mesh(), ComplexVector(count + 1 + std::ssize(study.observables))};
+/// `latest` is the spectrum on the last mesh, and is replaced.
+std::optional<GridAnswer> level_values(const Study& study, Index count, const Resolution& resolution,
+                                       std::optional<Spectrum>& latest) {
+  const Mesh mesh = resolution.mesh();
   const double scale = study.landscape.wells[0].zero_point_energy();
   const double accuracy =
       std::clamp(study.options.tolerance ? 0.01 * study.tolerance : 0.0, 1e-12 * scale, 1e-9 * scale);
-  const Spectrum::Request request{resolution.cut, count,
-                                  std::ssize(study.landscape.relevant_wells(1.0 / scale)), accuracy};
-  const auto spectrum = Spectrum::solve(answer.mesh, study.system, request, study.executor);
-  if (!spectrum) return std::nullopt;
-  const std::vector<Index> order = level_order(spectrum->energies(), count, spectrum->rounding());
-  const ComplexVector levels = spectrum->energies()(order);
-  answer.values.head(count) = levels.array() + spectrum->offset();
-  answer.values[count] = levels[1] - levels[0];
+  latest = Spectrum::solve(study, mesh,
+                           {.cut = resolution.cut,
+                            .levels = count,
+                            .wells = std::ssize(study.landscape.relevant_wells(1.0 / scale)),
+                            .accuracy = accuracy,
+                            .earlier = latest ? &*latest : nullptr});
+  if (!latest) return std::nullopt;
+  const Spectrum& spectrum = *latest;
+  GridAnswer answer = blank_answer(mesh, count + 1 + std::ssize(study.observables), 1, spectrum.operations());
+  const Profiles levels = spectrum.profiles(study);
+  const std::vector<Index> order = level_order(spectrum.energies(), count, spectrum.rounding());
+  const ComplexVector energies = spectrum.energies()(order);
+  answer.values.head(count) = energies.array() + spectrum.offset();
+  answer.doubts.head(count) = levels.strain.colwise().sum()(order);
+  answer.rounding.head(count) = spectrum.rounding() * levels.norm(order);
+  answer.values[count] = energies[1] - energies[0];
+  answer.doubts[count] = answer.doubts.head(2).maxCoeff();
+  answer.rounding[count] = answer.rounding.head(2).maxCoeff();
+
+  // The excited levels steer too, unless they lie in a continuum.
+  const double threshold = study.landscape.drains.empty() ? HUGE_VAL : study.landscape.drains[0].threshold;
+  const bool are_bound = answer.values[count - 1].real() < threshold || threshold == -HUGE_VAL;
+  for (Index n = 0; n < (are_bound ? count : 1); ++n)
+    answer.strain = answer.strain.cwiseMax(levels.strain.col(order[n]));
 
   // Levels closer than the grid can tell apart mix at random; only their sum has a meaning.
   const double unresolved =
-      std::max(100.0 * spectrum->rounding(), 1e-3 * std::min(study.tolerance, 1e-6 * std::abs(levels[0])));
-  const Eigen::ArrayXd is_ground =
-      ((spectrum->energies().array() - levels[0]).abs() <= unresolved).cast<double>();
-  Spectrum::Mixture mixture = spectrum->mixture((is_ground / is_ground.sum()).cast<Complex>());
-  answer.values.tail(study.observables.size()) = observable_means(study, answer.mesh, mixture.diagonal);
-  answer.rounding = 1e-14 * answer.values.cwiseAbs();
-  answer.rounding.head(count + 1).setConstant(spectrum->rounding());
-  answer.reduced.push_back(std::move(mixture.reduced));
-
-  // The excited levels guide the box too, unless they lie in a continuum.
-  const double threshold = study.landscape.drains.empty() ? HUGE_VAL : study.landscape.drains[0].threshold;
-  if (answer.values[count - 1].real() < threshold || threshold == -HUGE_VAL) {
-    answer.reduced.push_back(spectrum->mixture(ComplexVector::Ones(count)).reduced);
-  }
-  answer.operations = spectrum->operations();
+      std::max(100.0 * spectrum.rounding(), 1e-3 * std::min(study.tolerance, 1e-6 * std::abs(energies[0])));
+  const Eigen::ArrayXd distances = (spectrum.energies().array() - energies[0]).abs();
+  const Eigen::ArrayXd is_ground = (distances <= unresolved).cast<double>();
+  const double gap = (distances > unresolved).select(distances.min(scale), scale).minCoeff();
+  answer.spoiling_error = is_ground.sum() > 1.0 ? unresolved : 1e-3 * gap;
+  mix_positions(levels, (is_ground / is_ground.sum()).cast<Complex>(), answer.doubts[0] / gap,
+                1e-14 + 0.1 * std::sqrt(spectrum.iteration_error() / scale), 0, count + 1, answer);
   return answer;
 }
 
 bool meets(const Study& study, const std::optional<Result>& result, std::optional<Estimate> Result::* field) {
   return result && ((*result).*field)->error() <= study.tolerance;
+}
+
+void keep_better(std::optional<Result> found, std::optional<Estimate> Result::* field,
+                 std::optional<Result>& kept) {
+  if (!kept || (found && ((*found).*field)->error() < ((*kept).*field)->error())) kept = std::move(found);
 }
 
 }  // namespace
@@ -283,24 +415,25 @@ std::vector<std::optional<Result>> kernel(const Study& study, const std::vector<
     if (meets(study, results[p], &Result::log_kernel) || (results[p] && study.executor.should_stop()))
       continue;
     // Far out in a tail the sum over levels cancels, and propagation keeps more digits.
-    std::optional<Result> single = kernels_on_one_grid(study, {points[p]}, false)[0];
-    if (!results[p] || (single && single->log_kernel->error() < results[p]->log_kernel->error()))
-      results[p] = std::move(single);
+    keep_better(kernels_on_one_grid(study, {points[p]}, false)[0], &Result::log_kernel, results[p]);
   }
   return results;
 }
 
 std::vector<std::optional<Result>> thermo(const Study& study, const std::vector<double>& betas) {
-  std::vector<std::optional<Result>> results;
-  for (std::size_t first = 0; first < betas.size(); first += betas_per_grid) {
-    const auto begin = betas.begin() + static_cast<Index>(first);
-    const std::vector<double> group(
-        begin, begin + static_cast<Index>(std::min(betas_per_grid, betas.size() - first)));
-    std::ranges::move(thermo_on_one_grid(study, group), std::back_inserter(results));
-    for (std::size_t b = 0; b < group.size(); ++b) {
-      if (meets(study, results[first + b], &Result::log_z) || group[b] == std::ranges::min(group)) continue;
-      if (!study.executor.should_stop()) results[first + b] = thermo_on_one_grid(study, {group[b]})[0];
-    }
+  std::vector<std::optional<Result>> results(betas.size());
+  std::vector<Index> open = first_indices(std::ssize(betas));
+  std::ranges::stable_sort(open, {}, [&](Index b) { return betas[b]; });
+  while (!open.empty()) {
+    std::vector<double> group(open.size());
+    std::ranges::transform(open, group.begin(), [&](Index b) { return betas[b]; });
+    std::vector<std::optional<Result>> found = thermo_on_one_grid(study, group);
+    for (std::size_t n = 0; n < open.size(); ++n)
+      keep_better(std::move(found[n]), &Result::log_z, results[open[n]]);
+    if (study.executor.should_stop()) break;
+    // Without the hottest questions, a smaller grid may reach further.
+    std::erase_if(
+        open, [&](Index b) { return meets(study, results[b], &Result::log_z) || betas[b] < 1.3 * group[0]; });
   }
   return results;
 }
@@ -309,10 +442,13 @@ std::optional<Result> ground(const Study& study) {
   const int wanted = study.options.levels;
   const Index count = std::max(wanted, 2);
   const bool has_continuum = !study.landscape.drains.empty();
-  const Refinement refinement{
-      .solve = [&](const Resolution& resolution) { return level_values(study, count, resolution); },
+  std::optional<Spectrum> latest;
+  Refinement refinement{
+      .solve = [&](const Resolution& resolution) { return level_values(study, count, resolution, latest); },
       .leading = first_indices(has_continuum ? 1 : count),
+      .of_levels = first_indices(count + 1),
       .scale = study.landscape.wells[0].zero_point_energy()};
+  add_smooth_observables(study, count + 1, refinement);
   const auto refined =
       refine(study, resolution_for_states(study, HUGE_VAL, static_cast<int>(count)), refinement);
   if (!refined) return std::nullopt;

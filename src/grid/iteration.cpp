@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "linalg/low_levels.hpp"
 #include "potential/rays.hpp"
 
 namespace pathsum {
@@ -23,7 +24,8 @@ class Separable {
       };
       const Vector minima = by_point(potential).colwise().minCoeff();
       const Vector profile = minima.reshaped(n, minima.size() / n).rowwise().minCoeff();
-      const Eigensystem<double> levels = diagonalise(Matrix(kinetic[a] + Matrix(profile.asDiagonal())));
+      const Eigensystem<double> levels =
+          lowest_eigenpairs(kinetic[a] + Matrix(profile.asDiagonal()), {.count = n});
       const Vector repeated_profile = profile.replicate(minima.size() / n, 1);
       const Vector repeated_levels = levels.values.replicate(minima.size() / n, 1);
       by_point(rest).rowwise() -= repeated_profile.transpose().array();
@@ -56,12 +58,7 @@ class Separable {
 
  private:
   [[nodiscard]] Matrix transformed(const std::vector<Matrix>& by_axis, Matrix states) const {
-    Matrix next(states.rows(), states.cols());
-    for (std::size_t a = 0; a < by_axis.size(); ++a) {
-      next.setZero();
-      mesh_.add_along(a, by_axis[a], states, next);
-      states.swap(next);
-    }
+    for (std::size_t a = 0; a < by_axis.size(); ++a) states = mesh_.along(a, by_axis[a], states);
     return states;
   }
 
@@ -82,15 +79,15 @@ Eigensystem<double> ritz_pairs(const Eigen::Ref<const Matrix>& basis, const Eige
   const Index kept = std::max<Index>((overlap.values.array() > 1e-10).count(), count);
   const Matrix orthonormal = unit.asDiagonal() * overlap.vectors.rightCols(kept) *
                              overlap.values.tail(kept).cwiseSqrt().cwiseInverse().asDiagonal();
-  const Eigensystem<double> levels =
-      diagonalise(Matrix(orthonormal.transpose() * (basis.transpose() * images) * orthonormal));
-  return {levels.values.head(count), orthonormal * levels.vectors.leftCols(count)};
+  const Eigensystem<double> levels = lowest_eigenpairs(
+      orthonormal.transpose() * (basis.transpose() * images) * orthonormal, {.count = count});
+  return {levels.values, orthonormal * levels.vectors};
 }
 
 }  // namespace
 
-std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector& potential, Index levels,
-                                                  Index spare, double accuracy) {
+std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector& potential,
+                                                  const Iteration& wanted, const Matrix& start) {
   std::vector<Matrix> kinetic;
   kinetic.reserve(mesh.axes.size());
   for (const Axis& axis : mesh.axes) kinetic.push_back(axis.kinetic());
@@ -100,11 +97,11 @@ std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector
     return images;
   };
   const Separable separable(mesh, potential, kinetic);
-  const Index m = levels + spare;
+  const auto [levels, m, accuracy] = wanted;
   // The states, their corrections and their last moves, side by side.
   Matrix basis(mesh.size(), 3 * m);
   Matrix images(mesh.size(), 3 * m);
-  basis.leftCols(m) = separable.lowest_states(m);
+  basis.leftCols(m) = start.size() > 0 ? start : separable.lowest_states(m);
   images.leftCols(m) = apply(basis.leftCols(m));
   for (Index iteration = 0; iteration < max_iterations; ++iteration) {
     const Index used = std::min<Index>(iteration + 1, 3) * m;
@@ -116,9 +113,9 @@ std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector
     const Matrix residuals = images.leftCols(m) - basis.leftCols(m) * ritz.values.asDiagonal();
     // A level's error is its squared residual over the distance to the states outside the block.
     const double distance = std::max(ritz.values[m - 1] - ritz.values[levels - 1], 0.02 * ritz.values[0]);
-    if (iteration > 4 &&
+    if (iteration > (start.size() > 0 ? 1 : 4) &&
         residuals.leftCols(levels).colwise().squaredNorm().maxCoeff() < accuracy * distance) {
-      return Eigensystem<double>{ritz.values.head(levels), basis.leftCols(levels)};
+      return Eigensystem<double>{ritz.values, basis.leftCols(m)};
     }
     Matrix corrections = separable.precondition(residuals);
     corrections -= basis.leftCols(m) * (basis.leftCols(m).transpose() * corrections);

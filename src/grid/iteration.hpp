@@ -7,10 +7,16 @@
 
 namespace pathsum {
 
+struct Iteration {
+  Index levels = 0;
+  Index block = 0;  ///< The states beyond `levels` keep near-degenerate ones apart, and need not converge.
+  double accuracy = 0.0;
+};
+
 /// The few lowest states of a real potential, without a matrix: Knyazev, "Toward the optimal
 /// preconditioned eigensolver". The preconditioner inverts a separable approximation of H exactly.
-/// `spare` further states keep near-degenerate ones apart. Unset if `accuracy` is not reached soon.
-std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector& potential, Index levels,
-                                                  Index spare, double accuracy);
+/// `start` is a guess of the block, or empty. Unset if the accuracy is not reached soon.
+std::optional<Eigensystem<double>> iterate_levels(const Mesh& mesh, const Vector& potential,
+                                                  const Iteration& wanted, const Matrix& start);
 
 }  // namespace pathsum

@@ -8,29 +8,70 @@ namespace {
 
 constexpr double pi = std::numbers::pi;
 
-Complex limited(Complex value, double offset, double ceiling) {
-  if (std::isnan(value.real()) || std::isnan(value.imag())) return ceiling;
-  return {std::min(value.real() - offset, ceiling), std::clamp(value.imag(), -ceiling, ceiling)};
+/// exp(i k angle) for k below `count`. Doubling keeps the rounding to a few units.
+Eigen::ArrayXcd turns(double angle, Index count) {
+  Eigen::ArrayXcd powers(count);
+  powers[0] = 1.0;
+  for (Index known = 1; known < count; known *= 2) {
+    const Index more = std::min(known, count - known);
+    powers.segment(known, more) = powers.head(more) * std::polar(1.0, angle * static_cast<double>(known));
+  }
+  return powers;
+}
+
+/// Entry (j, k) is across[j - k + columns - 1] - along[j + k].
+Matrix toeplitz_less_hankel(const Eigen::Ref<const Vector>& across, const Eigen::Ref<const Vector>& along,
+                            Index rows, Index columns) {
+  Matrix matrix(rows, columns);
+  for (Index k = 0; k < columns; ++k)
+    matrix.col(k) = across.segment(columns - 1 - k, rows) - along.segment(k, rows);
+  return matrix;
+}
+
+/// Entry (j, k) is series[|j - k|] - series[j + k + 2], as a product of two sines is a difference of cosines.
+Matrix between_sines(const Vector& series, Index size) {
+  Vector across(2 * size - 1);
+  across << series.segment(1, size - 1).reverse(), series.head(size);
+  return toeplitz_less_hankel(across, series.tail(series.size() - 2), size, size);
+}
+
+/// The mean of values[c] cos(m pi (c + 1/2) / cells) for each m below `count`. With the cells laid out as a
+/// matrix, the angles split in two, and most of the work is a matrix product.
+Vector cosine_moments(const Matrix& values, Index count) {
+  const double step = pi / static_cast<double>(values.size());
+  ComplexMatrix within(count, values.rows());
+  for (Index r = 0; r < values.rows(); ++r)
+    within.col(r) = turns(step * (static_cast<double>(r) + 0.5), count);
+  const Matrix cosines = Matrix(within.real()) * values;
+  const Matrix sines = Matrix(within.imag()) * values;
+  Eigen::ArrayXd moments = Eigen::ArrayXd::Zero(count);
+  for (Index c = 0; c < values.cols(); ++c) {
+    const Eigen::ArrayXcd start = turns(step * static_cast<double>(c * values.rows()), count);
+    moments += start.real() * cosines.col(c).array() - start.imag() * sines.col(c).array();
+  }
+  return moments / static_cast<double>(values.size());
 }
 
 /// The mean of V over each of `cells` equal cells. A cell that may hold a step is subdivided.
-ComplexVector cell_means(const Axis& axis, const System& system, Index cells, double offset, double ceiling) {
+ComplexVector cell_means(const Axis& axis, const System& system, Index cells,
+                         const MeshPotential& potential) {
   const auto at_midpoints = [&](double low, double step, Index count) -> ComplexVector {
     const Vector points =
         Vector::LinSpaced(count, low + 0.5 * step, low + (static_cast<double>(count) - 0.5) * step);
-    return system.evaluate(*system.potential, points.transpose()).unaryExpr([&](Complex v) {
-      return limited(v, offset, ceiling);
-    });
+    return potential.limited(system.evaluate(*system.potential, points.transpose()));
   };
   const double step = axis.width() / static_cast<double>(cells);
   const ComplexVector sampled = at_midpoints(axis.low, step, cells);
   const Eigen::ArrayXd bend =
-      (sampled.head(cells - 2) - 2.0 * sampled.segment(1, cells - 2) + sampled.tail(cells - 2)).cwiseAbs();
+      (sampled.head(cells - 2) - 2.0 * sampled.segment(1, cells - 2) + sampled.tail(cells - 2))
+          .cwiseAbs2()
+          .cwiseSqrt();
   constexpr Index parts = 4096;
   ComplexVector means = sampled;
   int budget = 512;
   for (Index c = 3; c + 3 < bend.size() && budget > 0; ++c) {
-    if (bend[c] <= 30.0 * std::min(bend[c - 3], bend[c + 3]) + 1e-10 * std::abs(sampled[c + 1])) continue;
+    if (bend[c] <= 30.0 * std::min(bend[c - 3], bend[c + 3]) + 1e-10 * std::sqrt(std::norm(sampled[c + 1])))
+      continue;
     means[c + 1] = at_midpoints(axis.low + static_cast<double>(c + 1) * step, step / parts, parts).mean();
     --budget;
   }
@@ -48,17 +89,30 @@ Matrix Axis::kinetic() const {
   const double unit = square(pi / width()) / 4.0;
   Vector entry(2 * size + 1);
   entry[0] = unit * (2.0 * square(intervals) + 1.0) / 3.0;
-  for (Index k = 1; k < entry.size(); ++k) {
-    entry[k] = (k % 2 == 0 ? unit : -unit) / square(std::sin(0.5 * pi * static_cast<double>(k) / intervals));
+  const Eigen::ArrayXcd turn = turns(0.5 * pi / intervals, size + 2);
+  for (Index k = 1; k < entry.size(); ++k)
+    entry[k] = (k % 2 == 0 ? unit : -unit) / square(turn[std::min(k, 2 * size + 2 - k)].imag());
+  return between_sines(entry, size);
+}
+
+Matrix Axis::to_midpoints() const {
+  // A point's basis function is a difference of two Dirichlet kernels, which are cotangents at midpoints.
+  const auto intervals = static_cast<double>(size + 1);
+  const Eigen::ArrayXcd turn = turns(0.25 * pi / intervals, 2 * size + 2);
+  Vector kernel(2 * size + 2);
+  for (Index m = 0; m <= size; ++m) {
+    kernel[m] = (m % 2 == 0 ? 0.5 : -0.5) / intervals * turn[2 * m + 1].real() / turn[2 * m + 1].imag();
+    kernel[2 * size + 1 - m] = kernel[m];
   }
-  return Matrix::NullaryExpr(size, size,
-                             [&](Index j, Index k) { return entry[std::abs(j - k)] - entry[j + k + 2]; });
+  Vector across(2 * size);
+  across << kernel.head(size).reverse(), kernel.head(size);
+  return toeplitz_less_hankel(across, kernel.tail(2 * size + 1), size + 1, size);
 }
 
 Matrix Axis::sine_transform() const {
   const Index period = 2 * (size + 1);
   const Vector sines = std::sqrt(4.0 / static_cast<double>(period)) *
-                       Vector::LinSpaced(period + 1, 0.0, 2.0 * pi).array().sin();
+                       turns(2.0 * pi / static_cast<double>(period), period).imag();
   Matrix transform(size, size);
   for (Index k = 0; k < size; ++k) {
     for (Index j = 0, phase = 0; j < size; ++j) {
@@ -70,18 +124,37 @@ Matrix Axis::sine_transform() const {
   return transform;
 }
 
-Matrix Axis::basis_at(const Vector& positions) const {
+Matrix Axis::waves_at(const Vector& positions) const {
   Matrix waves = Matrix::Zero(size, positions.size());
   for (Index p = 0; p < positions.size(); ++p) {
     if (positions[p] <= low || positions[p] >= high) continue;
-    const Complex turn = std::polar(1.0, pi * (positions[p] - low) / width());
-    Complex wave = std::sqrt(2.0 / width());
-    for (Index k = 0; k < size; ++k) {
-      wave *= turn;
-      waves(k, p) = wave.imag();
-    }
+    waves.col(p) =
+        std::sqrt(2.0 / width()) * turns(pi * (positions[p] - low) / width(), size + 1).tail(size).imag();
   }
-  return sine_transform() * waves;
+  return waves;
+}
+
+Matrix Axis::basis_at(const Vector& positions) const { return sine_transform() * waves_at(positions); }
+
+Vector Axis::density_at(const Vector& shares, double first, double last, Index count) const {
+  // In the cosine of the angle it is a polynomial, known at Chebyshev's points: the barycentric formula.
+  const Index intervals = shares.size() + 1;
+  const Eigen::ArrayXd nodes = turns(pi / static_cast<double>(intervals), intervals + 1).real();
+  const double step = (last - first) / static_cast<double>(count - 1);
+  const Eigen::ArrayXd cosines =
+      (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real();
+  // The tiny term keeps a position that falls on a node finite.
+  const auto inverse_distance = [&](Index j) { return ((cosines - nodes[j]) + 1e-100).inverse(); };
+  Eigen::ArrayXd weights = 0.5 * (inverse_distance(0) + inverse_distance(intervals));
+  Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(count);
+  Eigen::ArrayXd term(count);
+  for (Index j = 1; j < intervals; ++j) {
+    term = (j % 2 == 0 ? 1.0 : -1.0) * inverse_distance(j);
+    weights += term;
+    sum += shares[j - 1] * term;
+  }
+  const Eigen::ArrayXd positions = Eigen::ArrayXd::LinSpaced(count, first, last);
+  return (positions > low && positions < high).select(sum / (weights * spacing()), 0.0);
 }
 
 Index Mesh::stride(std::size_t axis) const {
@@ -96,17 +169,35 @@ double Mesh::top_kinetic_energy() const {
   return energy;
 }
 
-void Mesh::add_along(std::size_t axis, const Matrix& matrix, const Matrix& in, Matrix& out) const {
-  using Slab = Eigen::Map<Matrix>;
-  using ConstSlab = Eigen::Map<const Matrix>;
-  const Index n = axes[axis].size;
+Mesh Mesh::between(std::size_t axis) const {
+  Mesh mesh = *this;
+  const double half = 0.5 * axes[axis].spacing();
+  mesh.axes[axis] = {axes[axis].low - half, axes[axis].high + half, axes[axis].size + 1};
+  return mesh;
+}
+
+template <class States>
+void Mesh::add_along(std::size_t axis, const States& matrix, const States& in, States& out) const {
+  using Slab = Eigen::Map<States>;
+  using ConstSlab = Eigen::Map<const States>;
+  const Index n = matrix.cols();
+  const Index m = matrix.rows();
   const Index inner = stride(axis);
-  if (axis == 0)
-    Slab(out.data(), n, in.size() / n).noalias() += matrix * ConstSlab(in.data(), n, in.size() / n);
-  for (Index first = 0; axis > 0 && first < in.size(); first += inner * n) {
-    Slab(out.data() + first, inner, n).noalias() +=
-        ConstSlab(in.data() + first, inner, n) * matrix.transpose();
-  }
+  const Index slabs = in.size() / (inner * n);
+  if (axis == 0) Slab(out.data(), m, slabs).noalias() += matrix * ConstSlab(in.data(), n, slabs);
+  for (Index s = 0; axis > 0 && s < slabs; ++s)
+    Slab(&out(s * inner * m), inner, m).noalias() +=
+        ConstSlab(&in(s * inner * n), inner, n) * matrix.transpose();
+}
+
+template void Mesh::add_along(std::size_t, const Matrix&, const Matrix&, Matrix&) const;
+template void Mesh::add_along(std::size_t, const ComplexMatrix&, const ComplexMatrix&, ComplexMatrix&) const;
+
+Matrix Mesh::interpolated(const Mesh& other, Matrix states) const {
+  for (std::size_t a = 0; a < axes.size(); ++a)
+    states = along<Matrix>(
+        a, std::sqrt(axes[a].spacing()) * other.axes[a].basis_at(axes[a].points()).transpose(), states);
+  return states;
 }
 
 Vector Mesh::state_at(const Vector& point) const {
@@ -122,47 +213,48 @@ ComplexVector Mesh::sample(const System& system, const Potential& function) cons
   Matrix points(std::ssize(axes), size());
   for (Index a = 0; a < points.rows(); ++a) {
     const Index inner = stride(a);
-    for (Index p = 0; p < points.cols(); ++p) points(a, p) = axes[a].point(p / inner % axes[a].size);
+    const Vector line = axes[a].points();
+    for (Index p = 0; p < points.cols();) {
+      for (const double position : line) {
+        for (Index repeat = 0; repeat < inner; ++repeat) points(a, p++) = position;
+      }
+    }
   }
   return system.evaluate(function, points);
 }
 
-MeshPotential sample_potential(const Mesh& mesh, const System& system, double ceiling) {
-  const ComplexVector values = mesh.sample(system, *system.potential);
-  const Eigen::ArrayXd real = values.real();
-  const double offset = real.isFinite().select(real, HUGE_VAL).minCoeff();
-  return {values.unaryExpr([&](Complex v) { return limited(v, offset, ceiling); }).unaryExpr([](Complex v) {
-            return Complex(std::max(v.real(), 0.0), v.imag());
-          }),
-          offset};
+ComplexVector MeshPotential::limited(ComplexVector raw) const {
+  for (Complex& value : raw) {
+    const bool is_undefined = std::isnan(value.real()) || std::isnan(value.imag());
+    value = is_undefined ? ceiling
+                         : Complex(std::clamp(value.real() - offset, -ceiling, ceiling),
+                                   std::clamp(value.imag(), -ceiling, ceiling));
+  }
+  return raw;
 }
 
-ComplexMatrix integrate_potential(const Axis& axis, const System& system, double offset, double ceiling) {
+MeshPotential sample_potential(const Mesh& mesh, const System& system, double ceiling) {
+  ComplexVector raw = mesh.sample(system, *system.potential);
+  MeshPotential potential{
+      .offset = raw.real().array().isFinite().select(raw.real().array(), HUGE_VAL).minCoeff(),
+      .ceiling = ceiling};
+  potential.values = potential.limited(std::move(raw));
+  potential.values.real() = potential.values.real().cwiseMax(0.0);
+  return potential;
+}
+
+ComplexMatrix integrate_potential(const Axis& axis, const System& system, const MeshPotential& potential) {
   const Index n = axis.size;
-  const Index cells = 4096 + 96 * n;
-  const ComplexVector means = cell_means(axis, system, cells, offset, ceiling);
-  // A product of two standing waves is a difference of two cosines.
-  const Eigen::ArrayXd angle =
-      (Eigen::ArrayXd::LinSpaced(cells, 0.5, static_cast<double>(cells) - 0.5) * pi) /
-      static_cast<double>(cells);
-  const Eigen::ArrayXd twice_cosine = 2.0 * angle.cos();
-  const Eigen::ArrayXd real = means.real();
-  const Eigen::ArrayXd imaginary = means.imag();
-  Eigen::ArrayXd wave = Eigen::ArrayXd::Ones(cells);
-  Eigen::ArrayXd previous = 0.5 * twice_cosine;
-  ComplexVector moments(2 * n + 1);
-  for (Complex& moment : moments) {
-    moment = {(wave * real).mean(), system.traits().is_complex ? (wave * imaginary).mean() : 0.0};
-    previous = twice_cosine * wave - previous;
-    wave.swap(previous);
-  }
-  const ComplexMatrix in_waves = ComplexMatrix::NullaryExpr(
-      n, n, [&](Index j, Index k) { return moments[std::abs(j - k)] - moments[j + k + 2]; });
+  constexpr Index rows = 96;
+  const Index columns = n + 43;
+  const ComplexVector means = cell_means(axis, system, rows * columns, potential);
   const Matrix transform = axis.sine_transform();
-  ComplexMatrix in_points = ComplexMatrix::Zero(n, n);
-  in_points.real() = transform * Matrix(in_waves.real()) * transform;
-  if (system.traits().is_complex) in_points.imag() = transform * Matrix(in_waves.imag()) * transform;
-  return in_points;
+  const auto in_points = [&](const Vector& part) -> Matrix {
+    return transform * between_sines(cosine_moments(part.reshaped(rows, columns), 2 * n + 1), n) * transform;
+  };
+  ComplexMatrix matrix = in_points(means.real());
+  if (system.traits().is_complex) matrix.imag() = in_points(means.imag());
+  return matrix;
 }
 
 }  // namespace pathsum

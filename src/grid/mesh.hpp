@@ -15,14 +15,22 @@ struct Axis {
   [[nodiscard]] double width() const { return high - low; }
   [[nodiscard]] double spacing() const { return width() / static_cast<double>(size + 1); }
   [[nodiscard]] double point(Index j) const { return low + static_cast<double>(j + 1) * spacing(); }
+  [[nodiscard]] Vector points() const { return Vector::LinSpaced(size, point(0), point(size - 1)); }
   [[nodiscard]] double top_momentum() const;
 
   /// p^2 / 2, exact within the basis.
   [[nodiscard]] Matrix kinetic() const;
   /// The orthogonal map from points to standing waves; it is its own inverse.
   [[nodiscard]] Matrix sine_transform() const;
+  /// Interpolates a state to the size + 1 midpoints.
+  [[nodiscard]] Matrix to_midpoints() const;
+  /// Column p holds every standing wave at positions[p].
+  [[nodiscard]] Matrix waves_at(const Vector& positions) const;
   /// Column p holds every point's basis function at positions[p].
   [[nodiscard]] Matrix basis_at(const Vector& positions) const;
+  /// A density at `count` evenly spaced positions, from its shares at the points and midpoints. It is a sum
+  /// of cosines which those determine exactly.
+  [[nodiscard]] Vector density_at(const Vector& shares, double first, double last, Index count) const;
 };
 
 /// A product of axes. In a vector on the mesh the first axis runs fastest.
@@ -32,8 +40,19 @@ struct Mesh {
   [[nodiscard]] Index size() const { return stride(axes.size()); }
   [[nodiscard]] Index stride(std::size_t axis) const;
   [[nodiscard]] double top_kinetic_energy() const;
-  /// out += `matrix` applied along one axis of each state in `in`.
-  void add_along(std::size_t axis, const Matrix& matrix, const Matrix& in, Matrix& out) const;
+  /// The mesh of the midpoints along one axis.
+  [[nodiscard]] Mesh between(std::size_t axis) const;
+  /// out += `matrix` applied along one axis of each state in `in`. The matrix need not be square.
+  template <class States>
+  void add_along(std::size_t axis, const States& matrix, const States& in, States& out) const;
+  template <class States>
+  [[nodiscard]] States along(std::size_t axis, const States& matrix, const States& in) const {
+    States out = States::Zero(in.rows() / matrix.cols() * matrix.rows(), in.cols());
+    add_along(axis, matrix, in, out);
+    return out;
+  }
+  /// States of another mesh, on this one.
+  [[nodiscard]] Matrix interpolated(const Mesh& other, Matrix states) const;
   /// The state |point>, as far as the basis holds it.
   [[nodiscard]] Vector state_at(const Vector& point) const;
   [[nodiscard]] ComplexVector sample(const System& system, const Potential& function) const;
@@ -43,36 +62,20 @@ struct Mesh {
 struct MeshPotential {
   ComplexVector values;
   double offset = 0.0;
+  double ceiling = 0.0;
+
+  /// Values of V less the offset. They are cut at the ceiling, and undefined ones count as that high.
+  [[nodiscard]] ComplexVector limited(ComplexVector raw) const;
 };
 
-/// Values more than `ceiling` above the least are cut there, and undefined ones count as that high.
 MeshPotential sample_potential(const Mesh& mesh, const System& system, double ceiling);
 
-/// <j|V - offset|k> in one dimension by fine quadrature. Sampling a kink or a step at the mesh's own
-/// points would converge slowly and erratically.
-ComplexMatrix integrate_potential(const Axis& axis, const System& system, double offset, double ceiling);
-
-/// Adds psi psi^T, summed over the columns of `states` and over all other axes, to each axis' matrix.
-template <class Scalar>
-void add_reduced_matrices(const Mesh& mesh, const Eigen::MatrixX<Scalar>& states,
-                          std::vector<ComplexMatrix>& reduced) {
-  using Slab = Eigen::Map<const Eigen::MatrixX<Scalar>>;
-  reduced.resize(mesh.axes.size());
-  for (std::size_t a = 0; a < mesh.axes.size(); ++a) {
-    const Index n = mesh.axes[a].size;
-    const Index inner = mesh.stride(a);
-    Eigen::MatrixX<Scalar> sum = Eigen::MatrixX<Scalar>::Zero(n, n);
-    if (a == 0) {
-      const Slab slab(states.data(), n, states.size() / n);
-      sum.noalias() = slab * slab.transpose();
-    }
-    for (Index first = 0; a > 0 && first < states.size(); first += inner * n) {
-      const Slab slab(states.data() + first, inner, n);
-      sum.noalias() += slab.transpose() * slab;
-    }
-    if (reduced[a].size() == 0) reduced[a].setZero(n, n);
-    reduced[a] += sum;
-  }
+/// Sampling a kink or a step at the mesh's own points would converge slowly and erratically.
+inline bool is_integrated(const System& system) {
+  return system.dimensions() == 1 && !system.traits().is_smooth;
 }
+
+/// <j|V - offset|k> in one dimension by fine quadrature.
+ComplexMatrix integrate_potential(const Axis& axis, const System& system, const MeshPotential& potential);
 
 }  // namespace pathsum

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "grid/profile.hpp"
+
 namespace pathsum {
 namespace {
 
-constexpr double max_operations = 2e11;
+constexpr double max_operations = 3e11;
 constexpr Index max_points = 1'500'000;
 
 /// Coefficients of exp(-z (x + 1)) in Chebyshev polynomials, for x that may lie `off_axis` from [-1, 1].
@@ -73,10 +75,45 @@ class ScaledHamiltonian {
   std::vector<Matrix> twice_kinetic_;
 };
 
+/// The two ends of a kernel after some time, each of unit norm.
+struct Carried {
+  ComplexMatrix states;
+  Eigen::Array2d log_norms;
+};
+
+Profiles profile_of(const Study& study, const Mesh& mesh, const MeshPotential& potential,
+                    const ComplexMatrix& states) {
+  const auto some = [&](Index first, Index count) { return states.middleCols(first, count); };
+  if (study.system.traits().is_complex)
+    return profile<Complex>(study, mesh, potential, {states.cols(), some, true});
+  const auto real = [&](Index first, Index count) { return some(first, count).real(); };
+  return profile<double>(study, mesh, potential, {states.cols(), real, true});
+}
+
+/// The limits disturb the paths on their way, as they would a level, and also at each end.
+Vector strain_of(const Study& study, const Mesh& mesh, const MeshPotential& potential, const Ends& ends,
+                 const Carried& half, const Carried& whole, double log_kernel) {
+  ComplexMatrix states(mesh.size(), 4);
+  states << half.states, whole.states;
+  const Profiles seen = profile_of(study, mesh, potential, states);
+  Vector strain = ends.beta * seen.strain.leftCols(2).rowwise().mean();
+  for (Index a = 0; a < ends.from.size(); ++a) {
+    for (Index side = 0; side < 2; ++side) {
+      const auto ripple = [&](Index at) { return std::abs(seen.ripples[a](at, 2 + side)); };
+      // Below the rounding, a ripple tells nothing.
+      const double error =
+          std::max(ripple_near(mesh, a, side == 0 ? ends.to : ends.from, ripple) - 1e-14, 0.0);
+      strain[limit_row(a, top_momentum)] +=
+          std::min(error * std::exp(std::min(whole.log_norms[side] - log_kernel, 600.0)), 1e3);
+    }
+  }
+  return strain;
+}
+
 }  // namespace
 
-std::optional<Propagated> propagate(const Mesh& mesh, const System& system, const Ends& ends,
-                                    Executor& executor) {
+std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const Ends& ends) {
+  const System& system = study.system;
   if (mesh.size() > max_points || std::ranges::max(mesh.axes, {}, &Axis::size).size > 2600)
     return std::nullopt;
   const MeshPotential potential = sample_potential(mesh, system, 4.0 * mesh.top_kinetic_energy());
@@ -96,35 +133,42 @@ std::optional<Propagated> propagate(const Mesh& mesh, const System& system, cons
   Propagated out;
   for (const Axis& axis : mesh.axes) {
     out.operations +=
-        4.0 * steps * static_cast<double>(planes * coefficients.size() * mesh.size() * (axis.size + 8));
+        8.0 * steps * static_cast<double>(planes * coefficients.size() * mesh.size() * (axis.size + 8));
   }
   if (mesh.axes.size() == 1) out.operations *= 8.0;  // a matrix times one vector waits on memory
   if (!(out.operations < max_operations)) return std::nullopt;
 
   std::array<Matrix, 2> states;
-  std::array<double, 2> log_norms{};
+  Eigen::Array2d log_norms = Eigen::Array2d::Zero();
   for (std::size_t side = 0; side < sides; ++side) {
     states[side].setZero(mesh.size(), planes);
     states[side].col(0) = mesh.state_at(side == 0 ? ends.from : ends.to);
   }
-  for (long step = 0; step < std::lround(steps); ++step) {
-    executor.for_each(sides, [&](std::size_t side, std::size_t) {
-      states[side] = hamiltonian.series(coefficients, std::move(states[side]));
-      log_norms[side] += std::log(states[side].norm());
-      states[side].normalize();
-    });
-    if (out.operations > 1e10 && executor.should_stop()) return std::nullopt;
+  std::array<Carried, 2> stages;
+  for (Carried& stage : stages) {
+    for (long step = 0; step < std::lround(steps); ++step) {
+      const auto advance = [&](std::size_t side, std::size_t) {
+        states[side] = hamiltonian.series(coefficients, std::move(states[side]));
+        log_norms[static_cast<Index>(side)] += std::log(states[side].norm());
+        states[side].normalize();
+      };
+      study.executor.for_each(sides, advance);
+      if (out.operations > 1e10 && study.executor.should_stop()) return std::nullopt;
+    }
+    stage.states.setZero(mesh.size(), 2);
+    for (Index side = 0; side < 2; ++side) {
+      const Index source = side % static_cast<Index>(sides);
+      stage.log_norms[side] = log_norms[source];
+      stage.states.col(side).real() = states[source].col(0);
+      if (planes == 2) stage.states.col(side).imag() = states[source].col(1);
+    }
   }
 
-  ComplexMatrix halves = ComplexMatrix::Zero(mesh.size(), 2);
-  for (std::size_t side = 0; side < 2; ++side) {
-    const Matrix& state = states[side % sides];
-    halves.col(static_cast<Index>(side)).real() = state.col(0);
-    if (planes == 2) halves.col(static_cast<Index>(side)).imag() = state.col(1);
-    add_reduced_matrices(mesh, state, out.reduced);
-  }
-  const Complex overlap = (halves.col(0).array() * halves.col(1).array()).sum();
-  out.log_kernel = std::log(overlap) + log_norms[0] + log_norms[sides - 1] - ends.beta * potential.offset;
+  const auto& [half, whole] = stages;
+  const Complex overlap = half.states.col(0).cwiseProduct(half.states.col(1)).sum();
+  const Complex log_kernel = std::log(overlap) + half.log_norms.sum();
+  out.log_kernel = log_kernel - ends.beta * potential.offset;
+  out.strain = strain_of(study, mesh, potential, ends, half, whole, log_kernel.real());
   out.rounding = 1e-15 * (std::sqrt(steps) / std::abs(overlap) +
                           ends.beta * (hamiltonian.half_range() + std::abs(potential.offset)));
   return out;

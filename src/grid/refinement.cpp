@@ -10,16 +10,16 @@ namespace pathsum {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// While a step costs less than `cheap_operations`, refinement goes well past the tolerance, and without
-/// one to this accuracy.
+/// While a step costs less than `cheap_operations`, refinement without a tolerance goes on to this accuracy.
 constexpr double full_accuracy = 1e-11;
-constexpr double cheap_operations = 1e8;
+constexpr double cheap_operations = 3e7;
 
-/// -ln of the weight that a first resolution may leave out.
+/// -ln of the weight that a first resolution may leave out. It errs low, since the next is aimed by its
+/// strain.
 double first_exponent(const Study& study, double scale) {
   const double share =
-      study.options.tolerance || study.system.dimensions() > 1 ? study.tolerance / scale : 1e-9;
-  return std::clamp(2.0 - std::log(share), 7.0, 32.0);
+      study.options.tolerance || study.system.dimensions() > 1 ? study.tolerance / scale : full_accuracy;
+  return std::clamp(1.5 - 0.75 * std::log(share), 7.0, 32.0);
 }
 
 Resolution empty_resolution(Index d) {
@@ -37,9 +37,10 @@ struct Tail {
 void include_tails(const System& system, const Vector& centre, const Vector& widths, const Tail& tail,
                    Resolution& resolution) {
   const RaySpan span{0.3 * widths.minCoeff(), std::min(1e5 * widths.maxCoeff(), tail.farthest), 160};
+  const Matrix directions = probing_directions(widths, 12 * (widths.size() - 1));
   for (const Ray& ray :
-       cast_rays(system, centre, probing_directions(widths, 12 * (widths.size() - 1)), span)) {
-    const Vector suppression = ray.suppression(tail.energy, tail.beta);
+       cast_rays(system, centre, directions, span, {tail.energy, tail.beta, tail.exponent})) {
+    const Vector suppression = ray.suppression(tail.energy, tail.beta, tail.exponent);
     Index end = 0;
     while (end + 1 < ray.size() && suppression[end] < tail.exponent && !std::isnan(ray.value[end + 1])) ++end;
     // Along an open valley the refinement has to find the extent.
@@ -50,56 +51,32 @@ void include_tails(const System& system, const Vector& centre, const Vector& wid
   }
 }
 
-struct Pressure {
-  double low = 0.0;
-  double high = 0.0;
-  double momentum = 0.0;
-};
+/// The kinks, steps and poles of V, and walls, make the error fall only as a power of the spacing.
+bool converges_slowly(const System& system) { return !system.traits().is_smooth || system.has_walls(); }
 
-/// The share of each state that lies next to the ends of an axis, and in its fastest waves.
-Pressure pressure_on(const GridAnswer& answer, std::size_t axis) {
-  const Index n = answer.mesh.axes[axis].size;
-  const Index rim = std::max<Index>(1, n / 12);
-  const Matrix fast = answer.mesh.axes[axis].sine_transform().rightCols(rim + 1);
-  Pressure pressure;
-  for (const std::vector<ComplexMatrix>& state : answer.reduced) {
-    const Vector density = state[axis].diagonal().cwiseAbs();
-    const auto in_fast_waves = [&](const Matrix& part) {
-      return std::abs((part * fast).cwiseProduct(fast).sum());
-    };
-    const double tail = in_fast_waves(state[axis].real()) + in_fast_waves(state[axis].imag());
-    pressure.low = std::max(pressure.low, density.head(rim).sum() / density.sum());
-    pressure.high = std::max(pressure.high, density.tail(rim).sum() / density.sum());
-    pressure.momentum = std::max(pressure.momentum, tail / density.sum());
-  }
-  return pressure;
-}
-
-/// Returns the largest share of a state that pressed against a limit of the old resolution.
-double enlarge(const System& system, const GridAnswer& answer, double negligible, Resolution& resolution) {
-  double worst = 0.0;
-  const double gentle = system.dimensions() == 3 ? 0.6 : 1.0;
+/// `strain` and `target` are shares of the wave function.
+void enlarge(const System& system, const Vector& strain, double target, Resolution& resolution) {
+  // The share by which a strain's exponent has to grow.
+  const auto shortfall = [&](Index row) {
+    const double size = std::min(strain[row] + 1e-300, 1e3);
+    return std::max(std::log(size / target), 0.0) / std::max(-std::log(size), 3.0);
+  };
+  const double boldest = system.dimensions() == 1 ? 1.7 : 1.45;
   for (Index a = 0; a < system.dimensions(); ++a) {
-    Pressure pressure = pressure_on(answer, a);
-    if (resolution.low[a] <= system.low[a]) pressure.low = 0.0;
-    if (resolution.high[a] >= system.high[a]) pressure.high = 0.0;
-    worst = std::max({worst, pressure.low, pressure.high, pressure.momentum});
-    // Poorly resolved waves spill over the whole box, which is no reason to widen it.
-    const double spill = 0.1 * pressure.momentum;
-    const auto widening = [&](double share) {
-      if (share > std::max(3e-4, spill)) return 0.4;
-      if (share > std::max(30.0 * negligible, spill)) return 0.12;
-      return share > std::max(1e-5 * negligible, 1e-3 * spill) ? 0.05 * gentle : 0.0;
+    const double spill = strain[limit_row(a, top_momentum)];
+    const auto widening = [&](Limit end) {
+      // Poorly resolved waves spill over the whole box, which is no reason to widen it.
+      if (strain[limit_row(a, end)] < std::max(1e-4 * target, 1e-3 * spill)) return 0.0;
+      if (strain[limit_row(a, end)] < spill) return 0.03;
+      return std::clamp(0.2 * shortfall(limit_row(a, end)), 0.03, 0.4);
     };
     const double width = resolution.high[a] - resolution.low[a];
-    resolution.low[a] = std::max(resolution.low[a] - width * widening(pressure.low), system.low[a]);
-    resolution.high[a] = std::min(resolution.high[a] + width * widening(pressure.high), system.high[a]);
-    const bool is_pressed =
-        pressure.momentum > 30.0 * negligible || !system.traits().is_smooth || system.has_walls();
-    resolution.momentum[a] *= is_pressed ? 1.4 : 1.0 + 0.16 * gentle;
+    resolution.low[a] = std::max(resolution.low[a] - width * widening(low_end), system.low[a]);
+    resolution.high[a] = std::min(resolution.high[a] + width * widening(high_end), system.high[a]);
+    const double least = converges_slowly(system) ? 1.42 : 1.1;
+    resolution.momentum[a] *= std::clamp(1.0 + 0.7 * shortfall(limit_row(a, top_momentum)), least, boldest);
   }
-  resolution.cut *= 1.0 + 0.3 * gentle;
-  return worst;
+  resolution.cut *= std::clamp(1.0 + shortfall(strain.size() - 1), 1.1, 1.7);
 }
 
 Vector differences(const GridAnswer& fine, const GridAnswer& coarse, const Refinement& refinement) {
@@ -109,6 +86,36 @@ Vector differences(const GridAnswer& fine, const GridAnswer& coarse, const Refin
   }
   const Eigen::ArrayXd size = change.cwiseAbs();
   return size.isFinite().select(size, 1e3);
+}
+
+double goal_for(const Study& study, const GridAnswer& answer, double scale) {
+  if (answer.operations > cheap_operations) return study.tolerance;
+  return std::min(std::max(study.options.tolerance ? answer.spoiling_error : 0.0, full_accuracy * scale),
+                  study.tolerance);
+}
+
+/// The change measures the coarser answer's error. Where the doubts foresee all of it, the finer answer's is
+/// smaller by their ratio, with a margin.
+Eigen::ArrayXd extrapolated(Eigen::ArrayXd change, const GridAnswer& fine, const GridAnswer& coarse,
+                            const Refinement& refinement) {
+  const Eigen::ArrayXd ratios = (fine.doubts.array() + 1e-300) / (coarse.doubts.array() + 1e-300);
+  for (const Index i : refinement.of_levels) change[i] *= std::clamp(10.0 * ratios[i], 1e-4, 1.0);
+  // The error of a state goes as the root of its level's.
+  for (const Index i : refinement.of_states) change[i] *= std::clamp(10.0 * std::sqrt(ratios[i]), 1e-2, 1.0);
+  return change;
+}
+
+/// What the last two changes say of the error, for the values that the doubts can't vouch for.
+Eigen::ArrayXd still_to_come(const System& system, const Eigen::ArrayXd& change,
+                             const Eigen::ArrayXd& earlier, const Refinement& refinement) {
+  // If the changes shrink slowly, those to come add up to more than the last.
+  const Eigen::ArrayXd ratio = (change / (earlier + 1e-300)).min(0.8);
+  // Two answers can agree by accident, so a share of the change before them stays in the error.
+  const double carry_over =
+      !converges_slowly(system) ? 0.03 : (system.traits().is_smooth || is_integrated(system) ? 0.3 : 1.0);
+  Eigen::ArrayXd errors = (change * ratio / (1.0 - ratio)).max(carry_over * earlier);
+  if (!converges_slowly(system)) errors(refinement.of_levels) = 0.0;
+  return errors;
 }
 
 }  // namespace
@@ -127,13 +134,15 @@ Resolution resolution_for_states(const Study& study, double beta, int levels) {
   const Index d = system.dimensions();
   const Well& best = study.landscape.wells.front();
   const double frequency = 2.0 * best.zero_point_energy() / static_cast<double>(d);
-  const double excitation = frequency * (std::pow(levels, 1.0 / static_cast<double>(d)) - 1.0);
+  const double levels_per_axis =
+      std::pow(std::tgamma(static_cast<double>(d + 1)) * (levels - 1), 1.0 / static_cast<double>(d)) + 1.0;
+  const double excitation = frequency * (levels_per_axis - 1.0);
   const double exponent = first_exponent(study, beta == infinity ? frequency : 1.0);
   const double energy = best.energy + 0.5 * frequency + excitation;
   Resolution resolution = empty_resolution(d);
   // A well matters to the levels if it reaches below them.
   for (const Well& well :
-       study.landscape.relevant_wells(std::min(beta, 12.0 / (excitation + 0.5 * frequency)))) {
+       study.landscape.relevant_wells(std::min(0.6 * beta, 12.0 / (excitation + 0.5 * frequency)))) {
     include_tails(system, well.at, well.widths, {energy, beta, exponent}, resolution);
     const Eigen::ArrayXd local = 0.5 * well.widths.array().square().inverse();
     const Eigen::ArrayXd spread = local / (0.5 * std::min(beta, 1e300) * local).min(20.0).tanh();
@@ -142,8 +151,8 @@ Resolution resolution_for_states(const Study& study, double beta, int levels) {
     const double reach = std::max(exponent / beta + excitation, 0.0) + 0.5 * exponent * local.maxCoeff();
     resolution.cut = std::max(resolution.cut, well.zero_point_energy() + reach);
   }
-  resolution.momentum =
-      resolution.momentum.cwiseMax((8.0 + 4.0 * levels) * (resolution.high - resolution.low).cwiseInverse());
+  resolution.momentum = resolution.momentum.cwiseMax((8.0 + 4.0 * levels_per_axis) *
+                                                     (resolution.high - resolution.low).cwiseInverse());
   return resolution;
 }
 
@@ -192,49 +201,44 @@ Resolution resolution_for_kernels(const Study& study, const std::vector<Ends>& p
 }
 
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement) {
-  const bool wants_all_digits = !study.options.tolerance;
-  const bool is_erratic = !study.system.traits().is_smooth && study.system.dimensions() > 1;
+  const std::vector<Index>& leading = refinement.leading;
+  const bool is_slow = converges_slowly(study.system);
   std::optional<Refined> refined;
-  std::optional<GridAnswer> latest;
-  Vector earlier_change;
+  std::optional<GridAnswer> first;
+  Eigen::ArrayXd earlier_change;
+  int stalls = 0;
   for (int level = 0; level < 40; ++level) {
     study.executor.report("refining the grid", 1.0 - std::pow(0.6, level));
     std::optional<GridAnswer> answer = refinement.solve(resolution);
     if (!answer) break;
-    const bool is_cheap = answer->operations < cheap_operations;
-    const double cheap_goal =
-        std::max(wants_all_digits ? 0.0 : 0.03 * study.tolerance, full_accuracy * refinement.scale);
-    const double goal = is_cheap ? std::min(cheap_goal, study.tolerance) : study.tolerance;
-    const double pressure = enlarge(study.system, *answer, goal / refinement.scale, resolution);
-    if (latest) {
-      const Vector change = differences(*answer, *latest, refinement);
-      Eigen::ArrayXd errors = change;
-      if (refined) {
-        // If the changes shrink slowly, those still to come add up to more than the last.
-        const Eigen::ArrayXd ratio = (change.array() / (earlier_change.array() + 1e-300)).min(0.8);
-        errors *= (ratio / (1.0 - ratio)).max(1.0);
-        // Two coarse answers can agree by accident, so a share of the change before them stays in the error.
-        const double carry_over = is_cheap && pressure > 1e-10 ? 0.3 : 0.03;
-        errors = errors.max((is_erratic ? 1.0 : carry_over) * earlier_change.array());
-      }
-      const bool is_settled = pressure < 1e-3 && (refined || (!is_cheap && study.system.traits().is_smooth &&
-                                                              pressure * refinement.scale < 3.0 * goal));
-      errors = errors.max((pressure < 1e-7 && refined ? 0.01 : 1.0) * pressure * refinement.scale);
-      if (!refined && change(refinement.leading).maxCoeff() > 1e-3 * goal) errors = errors.max(0.7 * goal);
-      const Eigen::ArrayXd floor = answer->rounding;
-      const bool is_done =
-          is_settled && (errors <= (8.0 * floor).max(goal - floor))(refinement.leading).all();
-      // Past some size, rounding grows faster than the grid's own error falls.
-      const double worst = (errors + floor)(refinement.leading).maxCoeff();
-      const double best = refined ? refined->errors(refinement.leading).maxCoeff() : infinity;
-      if (worst > best && best < 1e-3 * study.tolerance && worst < study.tolerance) break;
-      const bool is_futile =
-          floor(refinement.leading).minCoeff() > 100.0 * study.tolerance && pressure < 1e-3;
-      refined = Refined{*answer, std::move(*latest), errors + floor};
-      earlier_change = change;
-      if (is_done || is_futile || study.executor.should_stop()) break;
+    const double goal = goal_for(study, *answer, refinement.scale);
+    enlarge(study.system, answer->strain / refinement.scale, 0.03 * goal / refinement.scale, resolution);
+    if (level == 0) {
+      first = std::move(answer);
+      continue;
     }
-    latest = std::move(answer);
+    GridAnswer& coarser = refined ? refined->answer : *first;
+    const Eigen::ArrayXd change = differences(*answer, coarser, refinement);
+    const Eigen::ArrayXd doubts = answer->doubts;
+    const Eigen::ArrayXd floor = answer->rounding;
+    const Eigen::ArrayXd errors =
+        doubts.max(is_slow ? change : extrapolated(change, *answer, coarser, refinement))
+            .max(refined ? still_to_come(study.system, change, earlier_change, refinement) : 0.0 * change);
+    // Far from convergence, neither the doubts nor the change say much.
+    const bool is_settled = answer->strain.sum() < 1e-2 * refinement.scale && (refined || !is_slow);
+    const bool is_done = is_settled && (errors <= (8.0 * floor).max(goal - floor))(leading).all();
+
+    // Past some size, rounding grows faster than the grid's own error falls.
+    const double worst = (errors + floor)(leading).maxCoeff();
+    const double best = refined ? refined->errors(leading).maxCoeff() : infinity;
+    if (worst > best && best < 1e-3 * study.tolerance && worst < study.tolerance) break;
+    const bool is_resolved = answer->strain.sum() < 1e-14 * refinement.scale;
+    stalls = is_resolved && worst > 0.5 * best ? stalls + 1 : 0;
+    const bool is_futile = stalls > 2 || (is_settled && floor(leading).minCoeff() > 100.0 * study.tolerance);
+
+    refined = Refined{std::move(*answer), std::move(coarser), errors + floor};
+    earlier_change = change;
+    if (is_done || is_futile || study.executor.should_stop()) break;
   }
   return refined;
 }

@@ -2,11 +2,9 @@
 
 #include <functional>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "grid/mesh.hpp"
-#include "potential/study.hpp"
+#include "grid/profile.hpp"
 
 namespace pathsum {
 
@@ -29,8 +27,14 @@ struct GridAnswer {
   Mesh mesh;
   ComplexVector values;
   Vector rounding;
-  /// For each state of interest, its reduced density matrix along each axis.
-  std::vector<std::vector<ComplexMatrix>> reduced;
+  /// What the states themselves show of each value's error.
+  Vector doubts;
+  /// Each limit's part in the doubts of the values that steer, in the rows of Profiles::strain.
+  Vector strain;
+  /// For each axis, the marginal density of each question, as in Profiles.
+  std::vector<ComplexMatrix> marginals;
+  /// An error of the leading values that would spoil the others; it is pursued while that is cheap.
+  double spoiling_error = HUGE_VAL;
   double operations = 0.0;
 };
 
@@ -41,6 +45,10 @@ struct Refinement {
   std::vector<Index> leading;
   /// Whether those are logarithms, whose phases are compared around the circle.
   bool are_logarithms = false;
+  /// The values whose doubts leave out no source of error, so that their errors shrink as the doubts do:
+  /// those that follow from the levels alone, and those that need the states.
+  std::vector<Index> of_levels;
+  std::vector<Index> of_states;
   /// Turns an error of a leading value into a share of the wave function.
   double scale = 1.0;
 };
@@ -51,8 +59,9 @@ struct Refined {
   Vector errors;
 };
 
-/// Enlarges the box, the momentum and the cut together, faster where the states press against them,
-/// until successive answers agree. Unset if fewer than two resolutions were within reach.
+/// Enlarges the box, the momentum and the cut, each as far as its strain suggests, until both the doubts
+/// and the change from one answer to the next are small.
+/// Unset if fewer than two resolutions were within reach.
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement);
 
 }  // namespace pathsum

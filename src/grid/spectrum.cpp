@@ -34,7 +34,10 @@ Matrix couple(const std::vector<Block>& blocks, const Matrix& kinetic) {
     site.insert(site.end(), blocks[j].values.size(), j);
   }
   Matrix hamiltonian = states.transpose() * states;
-  hamiltonian.array() *= kinetic(site, site).array();
+  for (Index j = 0, first = 0; j < std::ssize(blocks); first += blocks[j++].values.size()) {
+    const Eigen::ArrayXd hops = kinetic.col(j)(site);
+    hamiltonian.middleCols(first, blocks[j].values.size()).array().colwise() *= hops;
+  }
   hamiltonian.diagonal() += energies;
   return hamiltonian;
 }
@@ -44,7 +47,6 @@ template <class Scalar>
 Eigen::MatrixX<Scalar> expand(const std::vector<Matrix>& bases, const Eigen::MatrixX<Scalar>& coefficients) {
   if (bases.empty()) return coefficients;
   const Index inner = bases.front().rows();
-  if (inner == 1 && coefficients.rows() == std::ssize(bases)) return coefficients;
   Eigen::MatrixX<Scalar> states(inner * std::ssize(bases), coefficients.cols());
   Index first = 0;
   for (Index j = 0; j < std::ssize(bases); ++j) {
@@ -75,7 +77,6 @@ class Contraction {
   [[nodiscard]] Block block(std::size_t axes, Index first) const {
     const Index size = mesh_.stride(axes);
     const auto values = potential_.segment(first, size);
-    if (axes == 0) return {values, Matrix::Ones(1, 1)};
     if (values.minCoeff() > cut_) return {Vector(0), Matrix(size, 0)};
     if (axes == 1) return below_cut(kinetic_[0] + Matrix(values.asDiagonal()));
     std::vector<Block> parts;
@@ -89,9 +90,7 @@ class Contraction {
 
  private:
   [[nodiscard]] Block below_cut(Matrix hamiltonian) const {
-    const Block all = diagonalise(std::move(hamiltonian));
-    const Index kept = (all.values.array() < cut_).count();
-    return {all.values.head(kept), all.vectors.leftCols(kept)};
+    return lowest_eigenpairs(std::move(hamiltonian), {.ceiling = cut_});
   }
 
   const Mesh& mesh_;
@@ -112,14 +111,10 @@ std::vector<Block> outer_blocks(const Mesh& mesh, const Contraction& contraction
     const auto fill = [&](std::size_t j, std::size_t) {
       blocks[first + j] = contraction.block(last, (first + static_cast<Index>(j)) * inner);
     };
-    if (last == 0) {
-      for (Index j = 0; j < count; ++j) fill(j, 0);
-    } else {
-      try {
-        executor.for_each(std::min(wave, count - first), fill);
-      } catch (const std::length_error&) {
-        return {};
-      }
+    try {
+      executor.for_each(std::min(wave, count - first), fill);
+    } catch (const std::length_error&) {
+      return {};
     }
     const Index states = total_states(blocks);
     if (states > limit || states * inner > max_stored_numbers) return {};
@@ -127,108 +122,122 @@ std::vector<Block> outer_blocks(const Mesh& mesh, const Contraction& contraction
   return blocks;
 }
 
+/// Im V between the states of the blocks.
+Matrix imaginary_part(const std::vector<Matrix>& bases, const MeshPotential& potential, Index size) {
+  Matrix matrix = Matrix::Zero(size, size);
+  Index first = 0;
+  Index point = 0;
+  for (const Matrix& basis : bases) {
+    const Vector values = potential.values.segment(point, basis.rows()).imag();
+    matrix.block(first, first, basis.cols(), basis.cols()) = basis.transpose() * values.asDiagonal() * basis;
+    first += basis.cols();
+    point += basis.rows();
+  }
+  return matrix;
+}
+
+Index basis_limit(const System& system) {
+  return system.traits().is_complex ? max_complex_basis : max_real_basis;
+}
+
+/// The wanted levels, and spare ones that keep near-degenerate levels apart.
+Index block_size(const Spectrum::Request& request) {
+  return std::max(request.levels, request.wells) + 1 + request.levels / 4;
+}
+
 }  // namespace
 
-std::optional<Spectrum> Spectrum::by_iteration(const Mesh& mesh, const System& system,
-                                               const Request& request) {
-  const Index block = std::max(request.levels, request.wells) + 1 + request.levels / 4;
-  const bool suits = mesh.axes.size() > 1 && !system.traits().is_complex && request.levels > 0 && block <= 32;
-  if (!suits || mesh.size() * block > max_stored_numbers / 4 || mesh.size() < 8 * block) return std::nullopt;
-  const MeshPotential potential =
-      sample_potential(mesh, system, 3.0 * mesh.top_kinetic_energy() + request.cut);
-  if (!std::isfinite(potential.offset)) return std::nullopt;
-  auto levels =
-      iterate_levels(mesh, potential.values.real(), request.levels, block - request.levels, request.accuracy);
-  if (!levels) return std::nullopt;
-  Spectrum spectrum;
-  spectrum.mesh_ = mesh;
-  spectrum.energies_ = levels->values;
-  spectrum.real_vectors_ = std::move(levels->vectors);
-  spectrum.offset_ = potential.offset;
-  spectrum.rounding_ =
-      request.accuracy + 4e-15 * mesh.top_kinetic_energy() + 4e-16 * std::abs(potential.offset);
-  spectrum.operations_ = 2e4 * static_cast<double>(mesh.size() * block);
-  return spectrum;
-}
-
-std::optional<Spectrum> Spectrum::solve(const Mesh& mesh, const System& system, const Request& request,
-                                        Executor& executor) {
-  const bool is_complex = system.traits().is_complex;
-  const Index limit = is_complex ? max_complex_basis : max_real_basis;
+std::optional<Spectrum> Spectrum::solve(const Study& study, const Mesh& mesh, const Request& request) {
+  const System& system = study.system;
   const Index longest = std::ranges::max(mesh.axes, {}, &Axis::size).size;
-  if (longest > (mesh.axes.size() == 1 ? limit : 400) || mesh.size() > 1'000'000) return std::nullopt;
-
-  if (std::optional<Spectrum> iterated = by_iteration(mesh, system, request)) return iterated;
-
-  const double ceiling = 30.0 * mesh.top_kinetic_energy() + request.cut;
-  const MeshPotential potential = sample_potential(mesh, system, ceiling);
-  if (!std::isfinite(potential.offset)) return std::nullopt;
-  const Contraction contraction(mesh, potential, request.cut);
-  std::vector<Block> blocks = outer_blocks(mesh, contraction, limit, executor);
-  if (total_states(blocks) < std::max<Index>(request.levels, 1)) return std::nullopt;
-
+  if (longest > (mesh.axes.size() == 1 ? basis_limit(system) : 400) || mesh.size() > 1'000'000)
+    return std::nullopt;
+  const Index block = block_size(request);
+  const bool suits_iteration = mesh.axes.size() > 1 && !system.traits().is_complex && request.span == 0.0 &&
+                               block <= 32 && mesh.size() * block <= max_stored_numbers / 4 &&
+                               mesh.size() >= 8 * block;
   Spectrum spectrum;
   spectrum.mesh_ = mesh;
-  spectrum.offset_ = potential.offset;
-  Matrix real = couple(blocks, contraction.kinetic(mesh.axes.size() - 1));
-  spectrum.bases_ = take_bases(blocks);
-  Matrix imaginary = Matrix::Zero(is_complex ? real.rows() : 0, is_complex ? real.rows() : 0);
-  if (mesh.axes.size() == 1 && !system.traits().is_smooth) {
-    const ComplexMatrix integrated = integrate_potential(mesh.axes[0], system, potential.offset, ceiling);
-    real = contraction.kinetic(0) + integrated.real();
-    if (is_complex) imaginary = integrated.imag();
-  } else if (is_complex) {
-    Index first = 0;
-    Index point = 0;
-    for (const Matrix& basis : spectrum.bases_) {
-      const Vector values = potential.values.segment(point, basis.rows()).imag();
-      imaginary.block(first, first, basis.cols(), basis.cols()) =
-          basis.transpose() * values.asDiagonal() * basis;
-      first += basis.cols();
-      point += basis.rows();
-    }
-  }
-  spectrum.rounding_ =
-      4e-16 * (real.diagonal().maxCoeff() + mesh.top_kinetic_energy() + std::abs(potential.offset));
-
-  spectrum.operations_ = 4.0 * std::pow(real.rows(), 3);
-  if (is_complex) {
-    Eigensystem<Complex> levels = diagonalise(ComplexMatrix(real + Complex(0.0, 1.0) * imaginary));
-    for (auto state : levels.vectors.colwise()) state /= std::sqrt(state.array().square().sum());
-    spectrum.energies_ = std::move(levels.values);
-    spectrum.complex_vectors_ = std::move(levels.vectors);
-  } else {
-    const Index wanted = request.levels > 0 ? request.levels : real.rows();
-    Eigensystem<double> levels = lowest_eigenpairs(std::move(real), {.count = wanted});
-    spectrum.energies_ = levels.values;
-    spectrum.real_vectors_ = std::move(levels.vectors);
-  }
+  const double ceiling = (suits_iteration ? 3.0 : 30.0) * mesh.top_kinetic_energy() + request.cut;
+  spectrum.potential_ = sample_potential(mesh, system, ceiling);
+  if (!std::isfinite(spectrum.offset())) return std::nullopt;
+  if (!(suits_iteration && spectrum.iterate(request)) && !spectrum.solve_densely(study, request))
+    return std::nullopt;
+  spectrum.rounding_ += 4e-16 * (mesh.top_kinetic_energy() + std::abs(spectrum.offset()));
   return spectrum;
 }
 
-template <class Scalar>
-Spectrum::Mixture Spectrum::mix(const Eigen::MatrixX<Scalar>& vectors,
-                                const Eigen::VectorX<Scalar>& weights) const {
-  Index count = weights.size();
-  while (count > 1 && std::abs(weights[count - 1]) < 1e-17) --count;
-  Mixture mixture{.diagonal = ComplexVector::Zero(mesh_.size())};
-  const Index chunk = std::max<Index>(1, 2'000'000 / mesh_.size());
-  for (Index first = 0; first < count; first += chunk) {
-    const Index size = std::min(chunk, count - first);
-    const Eigen::MatrixX<Scalar> states = expand<Scalar>(
-        bases_, vectors.middleCols(first, size) * weights.segment(first, size).cwiseSqrt().asDiagonal());
-    mixture.diagonal += states.array().square().rowwise().sum().matrix();
-    add_reduced_matrices(mesh_, states, mixture.reduced);
-  }
-  for (std::size_t a = 0; a < mesh_.axes.size(); ++a) {
-    mixture.kinetic_energy += (mixture.reduced[a].array() * mesh_.axes[a].kinetic().array()).sum();
-  }
-  return mixture;
+bool Spectrum::iterate(const Request& request) {
+  const Index block = block_size(request);
+  Matrix start;
+  if (const Spectrum* earlier = request.earlier; earlier != nullptr && earlier->bases_.empty())
+    start = mesh_.interpolated(earlier->mesh_, earlier->real_vectors_);
+  auto levels =
+      iterate_levels(mesh_, potential_.values.real(), {request.levels, block, request.accuracy}, start);
+  if (!levels) return false;
+  energies_ = levels->values.head(request.levels);
+  real_vectors_ = std::move(levels->vectors);
+  iteration_error_ = request.accuracy;
+  rounding_ = request.accuracy + 4e-15 * mesh_.top_kinetic_energy();
+  operations_ = 2e4 * static_cast<double>(mesh_.size() * block);
+  return true;
 }
 
-Spectrum::Mixture Spectrum::mixture(const ComplexVector& weights) const {
-  if (complex_vectors_.size() > 0) return mix<Complex>(complex_vectors_, weights);
-  return mix<double>(real_vectors_, weights.real());
+bool Spectrum::solve_densely(const Study& study, const Request& request) {
+  const System& system = study.system;
+  const bool is_complex = system.traits().is_complex;
+  Matrix real;
+  Matrix imaginary;
+  if (is_integrated(system)) {
+    const ComplexMatrix integrated = integrate_potential(mesh_.axes[0], system, potential_);
+    real = mesh_.axes[0].kinetic() + integrated.real();
+    if (is_complex) imaginary = integrated.imag();
+  } else if (mesh_.axes.size() == 1) {
+    real = mesh_.axes[0].kinetic();
+    real.diagonal() += potential_.values.real();
+    if (is_complex) imaginary = potential_.values.imag().asDiagonal();
+  } else {
+    cut_ = request.cut;
+    const Contraction contraction(mesh_, potential_, cut_);
+    std::vector<Block> blocks = outer_blocks(mesh_, contraction, basis_limit(system), study.executor);
+    if (total_states(blocks) == 0) return false;
+    real = couple(blocks, contraction.kinetic(mesh_.axes.size() - 1));
+    bases_ = take_bases(blocks);
+    if (is_complex) imaginary = imaginary_part(bases_, potential_, real.rows());
+  }
+  if (real.rows() < request.levels) return false;
+  rounding_ = 4e-16 * real.diagonal().maxCoeff();
+  operations_ = (is_complex ? 40.0 : 4.0) * std::pow(real.rows(), 3);
+  const double span = std::min(request.span, cut_);
+  if (!is_complex) {
+    Eigensystem<double> levels = lowest_eigenpairs(std::move(real), {.count = request.levels, .span = span});
+    energies_ = levels.values;
+    real_vectors_ = std::move(levels.vectors);
+    return true;
+  }
+  const Eigensystem<Complex> levels = diagonalise(ComplexMatrix(real + Complex(0.0, 1.0) * imaginary));
+  // One more than asked, since the last may be one of a conjugate pair.
+  const Index count = std::max(std::min(request.levels + 1, real.rows()),
+                               (levels.values.real().array() < levels.values[0].real() + span).count());
+  energies_ = levels.values.head(count);
+  complex_vectors_ = levels.vectors.leftCols(count);
+  for (auto state : complex_vectors_.colwise()) state /= std::sqrt(state.array().square().sum());
+  return true;
+}
+
+Profiles Spectrum::profiles(const Study& study, bool keeps_ripples) const {
+  const auto of = [&]<class Scalar>(const Eigen::MatrixX<Scalar>& vectors) {
+    const auto states = [&](Index first, Index count) {
+      return expand<Scalar>(bases_, vectors.middleCols(first, count));
+    };
+    const double distance = std::max(cut_ - energies_[0].real(), 0.1 * cut_);
+    return profile<Scalar>(study, mesh_, potential_, {energies_.size(), states, keeps_ripples, distance});
+  };
+  return complex_vectors_.size() > 0 ? of(complex_vectors_) : of(real_vectors_);
+}
+
+Matrix Spectrum::real_states() const {
+  return expand<double>(bases_, real_vectors_.leftCols(energies_.size()));
 }
 
 }  // namespace pathsum

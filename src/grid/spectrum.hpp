@@ -3,61 +3,55 @@
 #include <optional>
 #include <vector>
 
-#include "exec/executor.hpp"
-#include "grid/mesh.hpp"
+#include "grid/profile.hpp"
 
 namespace pathsum {
 
 /// The low levels of H on a mesh. In several dimensions a few are found by iteration. For more, the basis is
 /// contracted one axis at a time, keeping the states below a cut: Bacic and Light, "Theoretical methods for
 /// rovibrational states of floppy molecules". That follows any shape of valley, and leaves a matrix small
-/// enough for LAPACK.
+/// enough to diagonalise.
 class Spectrum {
  public:
   struct Request {
     double cut = 0.0;  ///< Above the least V.
-    Index levels = 0;  ///< 0 for all that the basis holds.
+    Index levels = 0;
+    double span = 0.0;  ///< Levels within this of the lowest are wanted too, if they are below the cut.
     Index wells = 1;
-    double accuracy = 0.0;  ///< That an iteration must reach.
+    double accuracy = 0.0;              ///< That an iteration must reach.
+    const Spectrum* earlier = nullptr;  ///< The same request's answer on another mesh, to start from.
   };
 
   /// Unset if the basis would be too large, or the run is stopped.
-  static std::optional<Spectrum> solve(const Mesh& mesh, const System& system, const Request& request,
-                                       Executor& executor);
-
-  /// The diagonal of sum_a weight_a |a><a| on the mesh, and its partial trace for each axis.
-  struct Mixture {
-    ComplexVector diagonal;
-    std::vector<ComplexMatrix> reduced;
-    Complex kinetic_energy;
-  };
-  [[nodiscard]] Mixture mixture(const ComplexVector& weights) const;
+  static std::optional<Spectrum> solve(const Study& study, const Mesh& mesh, const Request& request);
 
   /// Less offset(), by rising real part.
   [[nodiscard]] const ComplexVector& energies() const { return energies_; }
-  [[nodiscard]] double offset() const { return offset_; }
-  /// How far rounding may have moved a level.
+  [[nodiscard]] double offset() const { return potential_.offset; }
+  /// How far rounding may have moved a level of unit norm.
   [[nodiscard]] double rounding() const { return rounding_; }
+  /// The part of that which an iteration leaves; a state is off by its root.
+  [[nodiscard]] double iteration_error() const { return iteration_error_; }
   /// What it cost, roughly.
   [[nodiscard]] double operations() const { return operations_; }
-  /// For a real potential in one dimension: the states on the mesh.
-  [[nodiscard]] const Matrix& real_vectors() const { return real_vectors_; }
+  [[nodiscard]] Profiles profiles(const Study& study, bool keeps_ripples = false) const;
+  /// For a real potential: the states on the mesh.
+  [[nodiscard]] Matrix real_states() const;
 
  private:
-  static std::optional<Spectrum> by_iteration(const Mesh& mesh, const System& system, const Request& request);
-
-  template <class Scalar>
-  [[nodiscard]] Mixture mix(const Eigen::MatrixX<Scalar>& vectors,
-                            const Eigen::VectorX<Scalar>& weights) const;
+  bool iterate(const Request& request);
+  bool solve_densely(const Study& study, const Request& request);
 
   Mesh mesh_;
-  std::vector<Matrix> bases_;  ///< For each point of the last axis, states on the other axes. Empty if there
-                               ///< was no contraction.
+  MeshPotential potential_;
+  /// For each point of the last axis, states on the other axes. Empty if there was no contraction.
+  std::vector<Matrix> bases_;
+  double cut_ = HUGE_VAL;
   ComplexVector energies_;
-  Matrix real_vectors_;
+  Matrix real_vectors_;            ///< After an iteration, its spare states follow the levels.
   ComplexMatrix complex_vectors_;  ///< Normalised without conjugation, as H is symmetric.
-  double offset_ = 0.0;
   double rounding_ = 0.0;
+  double iteration_error_ = 0.0;
   double operations_ = 0.0;
 };
 
