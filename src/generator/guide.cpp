@@ -10,6 +10,7 @@ namespace pathsum {
 namespace {
 
 constexpr std::size_t max_strata = 64;
+constexpr std::size_t many_wells = 32;
 
 /// -ln of the share of closed paths that cross between two wells, by heat or by tunnelling.
 double crossing_exponent(const System& system, const Well& a, const Well& b, double beta) {
@@ -23,6 +24,23 @@ double crossing_exponent(const System& system, const Well& a, const Well& b, dou
   // A curved way round is lower than the straight one.
   const double discount = line.size() == 1 ? 1.0 : 0.5;
   return discount * std::min(beta * height.maxCoeff(), 2.0 * action - 2.0 * std::log1p(beta * frequency));
+}
+
+/// The fit may have shrunk into a well at the centre. One that has not is left alone, since widening
+/// single modes would couple coordinates that V does not.
+void widen_over_wells(Reference& reference, const Matrix& offsets, double beta) {
+  const auto needed_along = [](const Matrix& positions) -> Vector {
+    return positions.cwiseAbs2().rowwise().mean() / 3.0;
+  };
+  const Vector variances =
+      reference.frequencies.unaryExpr([&](double w) { return oscillator::thermal_variance(w, beta); });
+  const Vector covered = reference.to_local(reference.modes).cwiseAbs2() * variances;
+  if ((needed_along(reference.to_local(offsets)).array() <= covered.array()).all()) return;
+  const Vector needed = needed_along(reference.modes.transpose() * offsets);
+  for (Index m = 0; m < needed.size(); ++m) {
+    if (needed[m] > variances[m])
+      reference.frequencies[m] = oscillator::frequency_for_variance(needed[m], beta);
+  }
 }
 
 }  // namespace
@@ -52,8 +70,13 @@ void set_scales(Guide& guide, const System& system, const Matrix& anchors, doubl
   guide.quickness = (squared_modes * reference.frequencies.cwiseAbs2()).cwiseSqrt();
   if (guide.is_broad) {
     const Well& well = guide.wells.front();
+    // Among many wells the lowest is a chance pick, and would make like coordinates look unlike.
+    const std::size_t samples = guide.wells.size() > many_wells ? many_wells : 1;
+    Matrix hessian = Matrix::Zero(anchors.rows(), anchors.rows());
+    for (std::size_t w = 0; w < samples; ++w)
+      hessian += system.hessian(guide.wells[w].at, guide.wells[w].widths);
     const Matrix local =
-        reference.to_local(reference.to_local(system.hessian(well.at, well.widths)).transpose());
+        reference.to_local(reference.to_local(hessian / static_cast<double>(samples)).transpose());
     const double from_widths = 0.5 / well.widths.cwiseAbs2().maxCoeff();
     guide.quickness = local.diagonal().cwiseMax(0.25 * square(from_widths)).cwiseSqrt();
   }
@@ -70,7 +93,7 @@ void set_scales(Guide& guide, const System& system, const Matrix& anchors, doubl
   guide.spread = guide.spread.cwiseSqrt();
 }
 
-Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta) {
+Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta, double tolerance) {
   Matrix positions(system.dimensions(), std::ssize(wells));
   for (Index w = 0; w < positions.cols(); ++w) positions.col(w) = wells[w].at;
   Guide guide{.wells = wells, .is_broad = wells.size() > 1};
@@ -78,14 +101,8 @@ Guide guide_over_wells(const System& system, const std::vector<Well>& wells, dou
   const Vector widths = natural_widths(system, wells[0].at, beta);
   const Matrix offsets = positions.colwise() - centre;
   const Vector covering = (widths.cwiseAbs2() + offsets.cwiseAbs2().rowwise().mean() / 3.0).cwiseSqrt();
-  guide.reference = fit_reference(system, {centre, covering, beta, true, !guide.is_broad});
-  // The fit may have shrunk into a well at the centre.
-  const Vector needed = (guide.reference.modes.transpose() * offsets).cwiseAbs2().rowwise().mean() / 3.0;
-  for (Index m = 0; m < needed.size(); ++m) {
-    double& frequency = guide.reference.frequencies[m];
-    if (needed[m] > oscillator::thermal_variance(frequency, beta))
-      frequency = oscillator::frequency_for_variance(needed[m], beta);
-  }
+  guide.reference = fit_reference(system, {centre, covering, beta, true, !guide.is_broad, tolerance});
+  widen_over_wells(guide.reference, offsets, beta);
   set_scales(guide, system, positions, beta);
   return guide;
 }
@@ -105,7 +122,7 @@ Strata closed_strata(const System& system, const Landscape& landscape, double be
       strata.landmarks.col(std::ssize(strata.owners)) = wells[w].at;
       strata.owners.push_back(strata.guides.size());
     }
-    strata.guides.push_back({guide_over_wells(system, members, beta)});
+    strata.guides.push_back({guide_over_wells(system, members, beta, tolerance)});
   }
   return strata;
 }

@@ -58,9 +58,13 @@ Structure find_structure(const System& system, const ReferenceRequest& request) 
 
 /// Normal samples with an exactly unit covariance, so that a quadratic is fitted exactly. Each is used with
 /// both signs. Their number follows that of the unknowns in a row of the Hessian.
-Matrix balanced_noise(const Structure& structure) {
+Matrix balanced_noise(const Structure& structure, double tolerance) {
   const Index d = structure.varies.rows();
-  const Index pairs = d == 1 ? 128 : std::max({Index{512}, 2 * d, 8 * structure.varies.count() / d});
+  constexpr double most_entries = 5e5;
+  const auto worthwhile =
+      static_cast<Index>(std::min({1.0 / tolerance, 16384.0, most_entries / static_cast<double>(d)}));
+  const Index pairs =
+      d == 1 ? 128 : std::max({Index{512}, worthwhile, 2 * d, 8 * structure.varies.count() / d});
   Matrix noise = normal_matrix({.stream = 4}, d, pairs);
   const Matrix scatter = noise * noise.transpose() / static_cast<double>(pairs);
   cholesky(scatter).value().triangularView<Eigen::Lower>().solveInPlace(noise);
@@ -82,7 +86,7 @@ class Fitter {
       : system_(system),
         request_(request),
         structure_(find_structure(system, request)),
-        noise_(balanced_noise(structure_)),
+        noise_(balanced_noise(structure_, request.tolerance)),
         anchors_(noise_.rows(), noise_.cols()),
         softest_(square(1e-2 / request.beta)) {
     for (Index p = 0; p < noise_.cols(); ++p)
