@@ -100,7 +100,8 @@ TEST_F(ActionKernels, WeighsAComplexPotentialAgainstTheReferenceAndFlagsUndefine
     EXPECT_GE(terms[action::excess][0], action::forbidden);
     for (std::size_t c = 1; c < paths; ++c) {
       const std::complex<double> value{values[0][c], values[1][c]};
-      std::complex<double> expected[action::term_count]{value - 0.7, 0.0, value - 0.2};
+      std::complex<double> expected[action::term_count]{value - 0.7};
+      expected[action::potential] = value - 0.2;
       for (std::size_t i = 0; i < 2; ++i) {
         const std::complex<double> gradient = second[i] * std::complex(gradients[i][c], gradients[2 + i][c]);
         const std::complex<double> excess = gradient - (before[i][c] + first[i]);

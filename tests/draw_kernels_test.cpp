@@ -1,111 +1,20 @@
 #include "generator/draw_kernels.hpp"
 
 #include "generator/start_density.hpp"
+#include "generator/transform.hpp"
 #include "potential/formula.hpp"
 #include "support.hpp"
 
 namespace pathsum {
 namespace {
 
+using support::expect_same_on_every_target;
+using support::flat;
 using support::normal_buffer;
 using Floats = std::vector<float>;
 
 constexpr std::size_t paths = column_block;
-constexpr draw::Scales scales{0.2F, -0.3F, 1.1F, 2.0F, 0.7F, 0.1F, 0.4F, 0.6F, 0.9F, 0.8F};
-
-Floats flat(const Buffer<float>& buffer) { return {buffer.data(), buffer.data() + buffer.size()}; }
 double log_normal(double z) { return -0.5 * (z * z + std::log(2.0 * std::numbers::pi)); }
-
-template <class Kernel>
-void expect_same_on_every_target(Kernel kernel) {
-  std::vector<Floats> results;
-  support::for_each_target([&] { results.push_back(kernel()); });
-  const Floats& scalar = results.back();
-  for (const Floats& result : results) {
-    for (std::size_t n = 0; n < scalar.size(); ++n)
-      ASSERT_NEAR(result[n], scalar[n], 1e-4 * (1.0 + std::abs(scalar[n]))) << n;
-  }
-}
-
-/// One coordinate's skewed step, with inputs that a test may move before it runs.
-struct Skewed {
-  Buffer<float> skip = normal_buffer<float>(1, draw::skip_parameters, 1, 0.3);
-  Buffer<float> features = normal_buffer<float>(draw::feature_count, paths, 2);
-  Buffer<float> outputs = normal_buffer<float>(3, paths, 3, 0.5);
-  Buffer<float> noise = normal_buffer<float>(1, paths, 4);
-  Buffer<float> log_ratio{1, paths};
-  Buffer<float> by_skip{draw::skip_parameters, paths};
-
-  Skewed& run() {
-    draw::skewed_step({&scales,
-                       skip.data(),
-                       features.view(),
-                       outputs.view(),
-                       noise.view(),
-                       log_ratio.data(),
-                       {by_skip.data(), paths},
-                       1,
-                       paths});
-    return *this;
-  }
-  [[nodiscard]] double point(std::size_t c) const { return noise[0][c]; }
-  [[nodiscard]] double log_density(std::size_t c) const { return log_normal(point(c)) - log_ratio[0][c]; }
-};
-
-struct Slopes {
-  std::vector<double> point;
-  std::vector<double> log_density;
-};
-
-/// Central differences at fixed noise, for `count` inputs that start where `input` points.
-template <class Input>
-Slopes skewed_slopes(Input input, std::size_t count) {
-  constexpr float step = 0.01F;
-  Skewed up;
-  Skewed down;
-  for (std::size_t n = 0; n < count; ++n) {
-    input(up)[n] += step;
-    input(down)[n] -= step;
-  }
-  up.run();
-  down.run();
-  Slopes slopes;
-  for (std::size_t c = 0; c < paths; ++c) {
-    slopes.point.push_back((up.point(c) - down.point(c)) / (2 * step));
-    slopes.log_density.push_back((up.log_density(c) - down.log_density(c)) / (2 * step));
-  }
-  return slopes;
-}
-
-Slopes slopes_by_noise() {
-  return skewed_slopes([](Skewed& step) { return step.noise.data(); }, paths);
-}
-
-TEST(SkewedStep, ReportsTheDensityOfItsMap) {
-  const Slopes by_noise = slopes_by_noise();
-  const Skewed before;
-  Skewed after;
-  after.run();
-  for (std::size_t c = 0; c < paths; ++c)
-    EXPECT_NEAR(after.log_density(c), log_normal(before.point(c)) - std::log(by_noise.point[c]), 2e-4);
-}
-
-TEST(SkewedStep, DerivativesAreThoseOfTheLogDensityAtAFixedPoint) {
-  const Slopes by_noise = slopes_by_noise();
-  const auto expect_derivatives = [&](const float* reported, const Slopes& moved) {
-    for (std::size_t c = 0; c < paths; ++c) {
-      const double fixed =
-          moved.log_density[c] - by_noise.log_density[c] / by_noise.point[c] * moved.point[c];
-      EXPECT_NEAR(reported[c], fixed, 2e-3 * (1.0 + std::abs(fixed)));
-    }
-  };
-  Skewed exact;
-  exact.run();
-  for (std::size_t row = 0; row < 3; ++row)
-    expect_derivatives(exact.outputs[row], skewed_slopes([&](Skewed& s) { return s.outputs[row]; }, paths));
-  for (std::size_t p = 0; p < draw::skip_parameters; ++p)
-    expect_derivatives(exact.by_skip[p], skewed_slopes([&](Skewed& s) { return s.skip.data() + p; }, 1));
-}
 
 constexpr std::size_t components = 3;
 
@@ -143,10 +52,7 @@ TEST(MixtureStep, DrawsFromTheDensityItReports) {
   EXPECT_NEAR(total / count, 1.0, 0.02);
 }
 
-TEST(DrawKernels, EveryTargetStepsAsTheScalarOneDoes) {
-  expect_same_on_every_target([] { return flat(Skewed().run().noise); });
-  expect_same_on_every_target([] { return flat(Skewed().run().log_ratio); });
-  expect_same_on_every_target([] { return flat(Skewed().run().outputs); });
+TEST(DrawKernels, EveryTargetDrawsFromAMixtureAsTheScalarOneDoes) {
   expect_same_on_every_target([] {
     Buffer<float> outputs = normal_buffer<float>(3 * components, paths, 5, 0.7);
     Floats points = normals({6}, paths);
@@ -156,15 +62,37 @@ TEST(DrawKernels, EveryTargetStepsAsTheScalarOneDoes) {
   });
 }
 
-TEST(DrawKernels, EveryTargetBlendsAndMakesFeaturesAsTheScalarOneDoes) {
+TEST(DrawKernels, EveryTargetBlendsAndMakesCluesAsTheScalarOneDoes) {
   expect_same_on_every_target([] {
-    Buffer<float> in = normal_buffer<float>(5, paths, 8, 3.0);
-    const auto row = [&](std::size_t n) { return in.view().from_row(n); };
-    draw::blend({&scales.gain, row(0), &scales.context, row(1), row(1), 1, paths});
-    in[2][0] = HUGE_VALF;  // the force of a wall
-    Buffer<float> out(draw::feature_count, paths);
-    draw::features({&scales, row(0), row(1), row(2), row(3), row(4), out.view(), 1, paths});
+    Buffer<float> in = normal_buffer<float>(3, paths, 8, 3.0);
+    const std::array factors{0.8F, -0.9F};
+    draw::blend(
+        {factors.data(), in.view(), &factors[1], in.view().from_row(1), in.view().from_row(1), 1, paths});
+    Buffer<float> out = normal_buffer<float>(draw::clue_count + draw::parent_count, paths, 9);
+    draw::clues({in.view(), {2, 0, 1}, {0.5F, -0.2F, 0.1F}, {0.1F, 0.3F, -0.4F}, 3, out.view(), paths});
     return flat(out);
+  });
+}
+
+TEST(Transform, ABandedMatrixIsSparseAndGivesTheSameProduct) {
+  constexpr Index size = 12;
+  Matrix band = Matrix::Constant(size, size, 1e-16);
+  for (Index i = 0; i < size; ++i) {
+    band(i, i) = 2.0 + static_cast<double>(i);
+    band(i, (i + 1) % size) = -0.7;
+    if (i % 2 == 0) band(i, (i + 5) % size) = 1e-5;
+  }
+  const Transform transform(band);
+  EXPECT_TRUE(transform.is_sparse());
+  EXPECT_FALSE(Transform(band * band).is_sparse());
+  const Buffer<float> in = normal_buffer<float>(size, paths, 11);
+  const Matrix expected =
+      Eigen::Map<const Eigen::MatrixXf>(in.data(), paths, size).cast<double>() * band.transpose();
+  support::for_each_target([&] {
+    Buffer<float> out(size, paths);
+    transform.apply(in, out);
+    EXPECT_TRUE(
+        Eigen::Map<const Eigen::MatrixXf>(out.data(), paths, size).cast<double>().isApprox(expected, 2e-7));
   });
 }
 
@@ -195,7 +123,7 @@ class StartDensityOverFourWells : public testing::Test {
     return out;
   }
 
-  StartDensity density{guide(), 1.0};
+  StartDensity density{guide(), 1.0, 0.01};
   Floats parameters = Floats(2 * density.parameters_per_coordinate());
   Buffer<float> points{2, paths};
   Floats drawn_ratio = Floats(paths);

@@ -16,8 +16,8 @@ using testing::HasSubstr;
 Problem quartic() { return {.potential = "x^2/2 + x^4/4"}; }
 TrainingRange unit_range() { return {.positions = {{-1.5, 1.5}}, .time = {0.5, 1.0}}; }
 Options sampling(double tolerance) { return {.method = Method::generator, .tolerance = tolerance}; }
-Model saved_sample() {
-  return Model::load(std::filesystem::path(PATHSUM_TEST_DATA) / "model-generator-v1.json");
+Model saved_sample(const char* name = "model-generator-v1.json") {
+  return Model::load(std::filesystem::path(PATHSUM_TEST_DATA) / name);
 }
 
 std::complex<double> exact_log_kernel(const Problem& problem, const KernelPoint& point) {
@@ -43,6 +43,19 @@ TEST(SavedGenerator, AnswersAnywhereInItsRangeAfterARoundTrip) {
 }
 
 TEST(SavedGenerator, FormatVersionOneStillOpens) { expect_quartics_kernels(saved_sample()); }
+
+TEST(SavedGenerator, FormatVersionTwoStillOpens) {
+  expect_quartics_kernels(saved_sample("model-generator-v2.json"));
+}
+
+TEST(SavedGenerator, AnUpgradedNetworkKeepsWhatItHadLearned) {
+  const Model upgraded = saved_sample("model-generator-feynmann-v1.json");
+  const KernelPoint point{{-1.4, 1.0}, {1.2, 0.3}, 0.9};
+  const Result result = Model::from_json(upgraded.to_json()).kernel({point}, {}, {.tolerance = 0.002})[0];
+  EXPECT_TRUE(covers(result.log_kernel,
+                     exact_log_kernel({.potential = "x^2/2 + x^4/4 + y^2 + 0.3*x*y + 0.1*y^4"}, point)));
+  EXPECT_GT(result.effective_fraction, 0.99);
+}
 
 TEST(SavedGenerator, RefusesWhatItWasNotTrainedFor) {
   const Model model = saved_sample();

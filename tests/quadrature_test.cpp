@@ -44,6 +44,14 @@ TEST(Quadrature, OpenRulesIntegrateCubics) {
   }
 }
 
+TEST(Quadrature, TheShiftsOfACoarseRuleAverageToTheFineOne) {
+  const Quadrature coarse(8, 4, 0.25, true);
+  Vector mean = 0.25 * coarse.shifted(0).weights;
+  for (const Index shift : {1, 2, 3}) mean += 0.25 * coarse.shifted(shift).weights;
+  EXPECT_TRUE(mean.head(8).isConstant(0.25));
+  EXPECT_DOUBLE_EQ(coarse.shifted(3).gradient_weights[7], 1.0 / 24.0);
+}
+
 TEST(Quadrature, ClosedRulesAreTakahashiAndImadas) {
   const Quadrature rule(8, 2, 0.25, true);
   EXPECT_DOUBLE_EQ(rule.weights[4], 0.5);

@@ -108,4 +108,20 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+inline std::vector<float> flat(const Buffer<float>& buffer) {
+  return {buffer.data(), buffer.data() + buffer.size()};
+}
+
+/// `kernel` returns a list of floats.
+template <class Kernel>
+void expect_same_on_every_target(Kernel kernel) {
+  std::vector<std::vector<float>> results;
+  for_each_target([&] { results.push_back(kernel()); });
+  const std::vector<float>& scalar = results.back();
+  for (const std::vector<float>& result : results) {
+    for (std::size_t n = 0; n < scalar.size(); ++n)
+      ASSERT_NEAR(result[n], scalar[n], 1e-4 * (1.0 + std::abs(scalar[n]))) << n;
+  }
+}
+
 }  // namespace pathsum::support

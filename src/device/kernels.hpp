@@ -2,6 +2,8 @@
 #pragma once
 
 #include "generator/action_kernels.cpp"
+#include "generator/draw_kernels.cpp"
+#include "generator/step_kernels.cpp"
 #include "lanes/copy.cpp"
 #include "lanes/dense.cpp"
 #include "lanes/random.cpp"

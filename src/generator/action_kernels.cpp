@@ -150,13 +150,13 @@ PATHSUM_LANE_ROUTINE void window_kernel(const action::WindowEnd& task) {
     const Doubles modulus = modulus_of(min(largest_change, load(task.change[0] + c)));
     store(Doubles(), task.change[0] + c);
     if (task.change[1] == nullptr) {
-      add_to(task.ratio[0] + c, modulus - 1.0);
+      add_to(task.ratio[0] + c, task.share * (modulus - 1.0));
       continue;
     }
     const Doubles phase = select(0.0 < modulus, load(task.change[1] + c), 0.0);
     store(Doubles(), task.change[1] + c);
-    add_to(task.ratio[0] + c, modulus * cos(phase) - 1.0);
-    add_to(task.ratio[1] + c, modulus * sin(phase));
+    add_to(task.ratio[0] + c, task.share * (modulus * cos(phase) - 1.0));
+    add_to(task.ratio[1] + c, task.share * modulus * sin(phase));
   }
 }
 

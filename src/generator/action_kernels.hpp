@@ -36,9 +36,10 @@ void place(const Placement& task);
 enum Term : std::uint8_t {
   excess,         // U
   excess_slope,   // |grad U|^2, a plain square for complex V
+  tilt,           // the reference action's linear term
   potential,      // V less the reference's least energy
   slope_overlap,  // grad U . grad V
-  tilt,           // the reference action's linear term
+
   term_count,
 };
 
@@ -100,10 +101,11 @@ struct Exponentials {
 };
 void exponentiate(const Exponentials& task);
 
-/// ratio += exp(change) - 1, and change = 0. The imaginary planes may be null.
+/// ratio += share * (exp(change) - 1), and change = 0. The imaginary planes may be null.
 struct WindowEnd {
   std::array<double*, 2> change{};
   std::array<double*, 2> ratio{};
+  double share = 1.0;
   std::size_t columns = 0;
 };
 void end_window(const WindowEnd& task);

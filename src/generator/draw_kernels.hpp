@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "lanes/dense.hpp"
 
-/// The kernels that draw a slice. Rows are coordinates and columns are paths, unless said otherwise.
+/// The kernels that draw from bridges and mixtures. Rows are coordinates and columns are paths, unless
+/// said otherwise.
 namespace pathsum::draw {
 
 /// out[i] = first[i] * a[i] + second[i] * b[i]; without `first`, a[i] is taken as it is.
@@ -19,71 +22,47 @@ struct Blend {
 };
 void blend(const Blend& task);
 
-/// What a network sees of one coordinate. Its first skip_features also feed the drift directly.
-enum Feature : std::uint8_t {
-  position,
-  advance,
-  force,
-  near_end,
-  far_end,
-  field_of_end,
-  last_steps,
-  nearness,
-  long_nearness,
-  context,
-  feature_count,
-};
-inline constexpr std::size_t skip_features = 4;
-/// Per coordinate: a weight for each skip feature, a constant drift and a constant change of width.
-inline constexpr std::size_t skip_parameters = skip_features + 2;
-
-/// One coordinate's constants on one slice.
-struct Scales {
-  float mean_position;
-  float end_position;
-  float per_position;
-  float per_advance;
-  float per_force;
-  float last_steps;
-  float nearness;
-  float long_nearness;
-  float context;
-  /// sqrt(frequency * step): drift, width and skew go with its first, second and third power.
-  float gain;
+struct Neighbour {
+  std::uint32_t row = 0;
+  float coupling = 0.0F;
 };
 
-struct Features {
-  const Scales* scales = nullptr;
-  Rows<const float> here;
-  Rows<const float> predicted;  ///< The harmonic bridge's mean for the next slice.
-  Rows<const float> gradient;   ///< Of V less the reference.
-  Rows<const float> end;
-  Rows<const float> field_of_end;
-  Rows<float> out;  ///< One row per feature; in it, coordinate i starts at column i * columns.
+/// out[i] = the sum over i's neighbours of coupling * in[row]
+struct Combination {
+  const Neighbour* neighbours = nullptr;  ///< [row][neighbour_count]
+  std::size_t neighbour_count = 0;
+  Rows<const float> in;
+  Rows<float> out;
   std::size_t rows = 0;
   std::size_t columns = 0;
 };
-void features(const Features& task);
+void combine(const Combination& task);
 
-/// Turns normal noise into a shifted, scaled and skewed one, in place, and adds ln(normal density /
-/// actual density) to log_ratio. With a sink, the network's outputs are replaced by the derivatives of
-/// ln(actual density), and those for the skip parameters are added to the sink.
-struct SkewedStep {
-  const Scales* scales = nullptr;
-  const float* skip = nullptr;
-  Rows<const float> features;
-  Rows<float> outputs;  ///< Drift, width and skew, laid out as the features are.
-  Rows<float> noise;
-  float* log_ratio = nullptr;
-  GradientSink<float> skip_sink;
-  std::size_t rows = 0;
+inline constexpr std::size_t parent_count = 3;
+
+/// What one coordinate of a first point knows of those before it.
+enum Clue : std::uint8_t {
+  field,       // a linear function of them
+  bent_field,  // its parents' share of it, levelling off
+  even_field,  // their distances from the centre
+  clue_count,
+};
+
+struct Clues {
+  Rows<const float> local;
+  std::array<std::uint32_t, parent_count> parents{};
+  std::array<float, parent_count> couplings{};
+  std::array<float, parent_count> learned{};  ///< Added to the field, which is already there.
+  std::size_t known = 0;                      ///< How many of the parents exist.
+  Rows<float> out;                            ///< The clues, and then the parents' positions.
   std::size_t columns = 0;
 };
-void skewed_step(const SkewedStep& task);
+void clues(const Clues& task);
 
 inline constexpr std::size_t max_components = 16;
 
-/// The same for a Gaussian mixture, for one coordinate.
+/// Turns normal noise into a draw from a Gaussian mixture, in place, for one coordinate, and adds
+/// ln(normal density / actual density) to log_ratio.
 struct MixtureStep {
   Rows<float> outputs;  ///< All logits, then all means, then all logarithms of widths.
   std::size_t components = 0;
@@ -95,8 +74,8 @@ struct MixtureStep {
   const float* uniform = nullptr;
   float* noise = nullptr;
   float* log_ratio = nullptr;
-  bool against_normal = true;  ///< If not, log_ratio gets -ln(actual density) alone.
-  bool wants_derivatives = false;
+  bool against_normal = true;      ///< If not, log_ratio gets -ln(actual density) alone.
+  bool wants_derivatives = false;  ///< Those of ln(actual density) then replace the outputs.
   std::size_t columns = 0;
 };
 void mixture_step(const MixtureStep& task);

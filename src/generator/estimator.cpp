@@ -106,7 +106,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
     const auto results = study_.executor.share<Measurement::Tile>(count, [&](std::size_t t,
                                                                              std::size_t worker) {
       // Energies cost two more evaluations of V, so most tiles of a long run go without.
-      const bool with_details = has_details && (details_are_short_ || (first + t) % 4 == 0);
+      const bool with_details = has_details && (details_are_short_ || (first + t) % 8 == 0);
       Sampler& sampler = pools_[stratum][worker];
       sampler.run({.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
       return measurement_.measure(sampler, with_details);
@@ -137,12 +137,15 @@ Estimator::Standing Estimator::assess() const {
   // Fluctuations are held in single precision, and V is rounded in double.
   const Guide& guide = *strata_[0]->setup().guide;
   const double rounding =
-      1e-7 * (static_cast<double>(system.dimensions()) + question_.beta * guide.quickness.sum()) +
+      4e-8 * (static_cast<double>(system.dimensions()) + question_.beta * guide.quickness.sum()) +
       1e-15 * std::abs(standing.logarithm);
   standing.systematic = std::hypot(standing.slicing.error, rounding);
-  const double room =
-      square(question_.tolerance) - square(std::min(standing.systematic, 0.8 * question_.tolerance));
-  standing.wanted = std::min(std::sqrt(room), loosest_statistical_error);
+  const auto room_beside = [&](double slicing) {
+    const double taken = std::min(std::hypot(slicing, rounding), 0.8 * question_.tolerance);
+    return std::min(std::sqrt(square(question_.tolerance) - square(taken)), loosest_statistical_error);
+  };
+  standing.wanted = room_beside(standing.slicing.error);
+  standing.hoped = room_beside(standing.slicing.certain_error);
   return standing;
 }
 
@@ -181,7 +184,8 @@ double Estimator::details_shortfall() const {
   if (!question_.wants_energy)
     return question_.wants_positions ? 65536.0 / sums_[0].details.total().paths : 0.0;
   const auto [energy, heat_capacity] = measurement_.energy_errors(tallies(&Sums::details));
-  const double allowance = question_.tolerance * static_cast<double>(study_.system.dimensions());
+  const auto d = static_cast<double>(study_.system.dimensions());
+  const double allowance = d * std::max(question_.tolerance, 2.5e-4 * std::sqrt(d));
   return square(std::max(energy / (6.0 * allowance), heat_capacity / (24.0 * allowance)));
 }
 
@@ -195,7 +199,7 @@ std::vector<double> Estimator::tiles_needed(const Standing& standing) const {
     needed[s] = scatter / std::sqrt(tile_operations(s));
     total += scatter * std::sqrt(tile_operations(s));
   }
-  for (double& tiles : needed) tiles *= total / square(standing.wanted);
+  for (double& tiles : needed) tiles *= total / square(standing.hoped);
   return needed;
 }
 
@@ -240,6 +244,7 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
                           std::hypot(standing.statistical(), standing.systematic) > question_.tolerance;
     if (is_met && (tail_count() < min_tail_count || is_noisy) && extra_rounds++ < 5) growth = 2.0;
     if (is_met && growth == 1.0) break;
+    if (!is_met && standing.statistical() <= standing.hoped) growth = std::max(growth, 1.15);
     for (std::size_t s = 0; s < needed.size(); ++s) {
       const auto have = static_cast<double>(sums_[s].basic.tiles());
       const double for_error =

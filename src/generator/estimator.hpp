@@ -39,6 +39,7 @@ class Estimator {
   struct Standing : Extrapolated {
     double systematic = 0.0;
     double wanted = 0.0;  ///< The statistical error that the tolerance leaves room for.
+    double hoped = 0.0;   ///< The same, if more paths take all the noise out of the slicing error.
 
     [[nodiscard]] double statistical() const { return std::sqrt(variances.sum()); }
   };

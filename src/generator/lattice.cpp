@@ -1,5 +1,7 @@
 #include "generator/lattice.hpp"
 
+#include <algorithm>
+
 #include "generator/routes.hpp"
 
 namespace pathsum {
@@ -7,10 +9,6 @@ namespace {
 
 using oscillator::BridgeStep;
 using oscillator::Link;
-
-Quadrature rule(Boundary boundary, double beta, Index slices, Index stride) {
-  return {slices, stride, beta / static_cast<double>(slices), boundary == Boundary::closed};
-}
 
 /// Fills the bridge's tables, and returns the reference's own classical path between two sets of modes.
 Matrix fill_bridge(Lattice& lattice, const Vector& frequencies, const Vector& first, const Vector& last) {
@@ -52,25 +50,35 @@ double add_tilt(const Lattice& lattice, const Vector& frequencies, const Matrix&
   return action;
 }
 
-Matrix neighbour_field(const Guide& guide) {
+/// Between positions in units of their spread, and of order one.
+Matrix local_couplings(const Guide& guide) {
   const Reference& reference = guide.reference;
   Matrix coupling = reference.to_local(reference.to_local(reference.stiffness()).transpose());
   coupling.diagonal().setZero();
   coupling = coupling * guide.spread.asDiagonal();
   const Vector size =
       coupling.rowwise().norm() + 0.02 * guide.quickness.cwiseAbs2().cwiseProduct(guide.spread);
-  return size.cwiseInverse().asDiagonal() * coupling * guide.spread.cwiseInverse().asDiagonal();
+  return size.cwiseInverse().asDiagonal() * coupling;
+}
+
+std::vector<draw::Neighbour> strongest_neighbours(const Matrix& couplings) {
+  constexpr Index most = 6;
+  constexpr double weakest = 0.15;
+  const Index count = std::min(most, (couplings.array().abs() > weakest).rowwise().count().maxCoeff());
+  return largest_entries(couplings, count);
 }
 
 }  // namespace
 
 Lattice::Lattice(const System& system, const Guide& guide, Boundary boundary, double beta, Index slices,
                  const Ends* ends)
-    : boundary(boundary),
-      beta(beta),
-      slices(slices),
-      rules{rule(boundary, beta, slices, 1), rule(boundary, beta, slices, 2),
-            rule(boundary, beta, slices, 4)} {
+    : boundary(boundary), beta(beta), slices(slices), rule(slices, 1, step(), boundary == Boundary::closed) {
+  for (const Index stride : {2, 4})
+    coarse_rules.emplace_back(slices, stride, step(), boundary == Boundary::closed);
+  if (boundary == Boundary::closed) {
+    coarse_rules.push_back(coarse_rules[0].shifted(1));
+    for (const Index shift : {1, 2, 3}) coarse_rules.push_back(coarse_rules[1].shifted(shift));
+  }
   const Reference& reference = guide.reference;
   const auto in_modes = [&](const Matrix& points) -> Matrix {
     return reference.modes.transpose() * (points.colwise() - reference.centre);
@@ -96,11 +104,17 @@ Lattice::Lattice(const System& system, const Guide& guide, Boundary boundary, do
 
   const Matrix local_modes = reference.to_local(reference.modes);
   modes_to_offset = Transform(reference.modes);
-  modes_to_pull = Transform(pull_of_modes);
+  // Local couplings make the stiffness sparse, but its rounding would swamp a much softer mode.
+  if (reference.frequencies.maxCoeff() < 6.0 * reference.frequencies.minCoeff())
+    to_pull = Transform(reference.stiffness());
+  pulls_on_offset = to_pull.is_sparse();
+  if (!pulls_on_offset) to_pull = Transform(pull_of_modes);
   modes_to_local = Transform(local_modes);
   local_to_modes = Transform(local_modes.transpose());
   offset_to_local = Transform(reference.local_axes.transpose());
-  local_to_field = Transform(neighbour_field(guide));
+  const Matrix couplings = local_couplings(guide);
+  local_to_field = Transform(couplings * guide.spread.cwiseInverse().asDiagonal());
+  neighbours = strongest_neighbours(couplings);
 }
 
 }  // namespace pathsum

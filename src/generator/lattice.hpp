@@ -1,14 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "generator/guide.hpp"
 #include "generator/quadrature.hpp"
+#include "generator/transform.hpp"
 #include "harmonic/oscillator.hpp"
-#include "lanes/dense.hpp"
 
 namespace pathsum {
 
@@ -16,22 +15,6 @@ enum class Boundary : std::uint8_t {
   closed,  ///< The start is drawn, and the path returns to it.
   pinned,  ///< One pair of ends, which the mean path joins.
   given,   ///< Each path has its own ends.
-};
-
-/// A matrix in single precision, as the dense kernel takes it.
-class Transform {
- public:
-  Transform() = default;
-  explicit Transform(const Matrix& matrix) : entries_(matrix.cast<float>()) {}
-
-  void apply(const Buffer<float>& in, Buffer<float>& out) const {
-    const auto size = static_cast<std::size_t>(entries_.rows());
-    multiply(
-        DenseProduct<float>{{entries_.data(), size, size, 1, size}, in.view(), out.view(), in.columns()});
-  }
-
- private:
-  Eigen::MatrixXf entries_;
 };
 
 /// Everything about a guide's paths at one time and slice count that does not depend on the path.
@@ -48,8 +31,10 @@ struct Lattice {
   Boundary boundary;
   double beta;
   Index slices;
-  /// The action, and the same on every second and fourth slice, for the slicing error.
-  std::array<Quadrature, 3> rules;
+  Quadrature rule;
+  /// The same on every second and every fourth slice, for the slicing error. A closed path then has them
+  /// shifted too: the second by one, and the fourth by one to three.
+  std::vector<Quadrature> coarse_rules;
 
   // The reference's bridge in its modes: q_k = from_previous q_{k-1} + from_end q_N + width noise.
   Eigen::MatrixXf from_previous;
@@ -65,11 +50,14 @@ struct Lattice {
   double log_constant = 0.0;
 
   Transform modes_to_offset;
-  Transform modes_to_pull;
+  Transform to_pull;  ///< The reference's gradient, from the offset or else from the modes.
+  bool pulls_on_offset = false;
   Transform modes_to_local;
   Transform local_to_modes;
   Transform offset_to_local;  ///< Only if the reference has local axes.
   Transform local_to_field;   ///< What the other coordinates' positions do to each, at order one.
+  /// The strongest of those couplings, equally many for each coordinate.
+  std::vector<draw::Neighbour> neighbours;
 };
 
 }  // namespace pathsum

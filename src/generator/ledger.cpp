@@ -13,6 +13,7 @@ Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice,
       width_(width),
       planes_(system.traits().planes()),
       windows_(windows),
+      coarse_rules_(windows == 1 ? lattice.coarse_rules.size() : 2),
       has_walls_(system.has_walls()),
       variants_{{{link_action, 1.0}, {colder_action, 1.0 + stretch}, {warmer_action, 1.0 - stretch}}},
       x_(dimensions_, width),
@@ -71,54 +72,48 @@ void Ledger::weigh(Index k, const Slice& now, const Slice& first, double path_fa
                  .columns = width_});
 }
 
-void Ledger::post(const double* coefficients, std::size_t count, Entry first) {
-  const std::size_t used = count == 1 ? action::excess_slope + 1 : action::term_count;
+void Ledger::post(const Weights<double>& coefficients, Entry first) {
   for (std::size_t plane = 0; plane < planes_; ++plane) {
-    multiply(DenseProduct<double>{{coefficients, count, used},
-                                  terms_.view().from_row(plane * action::term_count),
-                                  entries_.view().from_row(plane * entry_count + first),
-                                  width_,
-                                  nullptr,
+    multiply(DenseProduct<double>{coefficients, terms_.view().from_row(plane * action::term_count),
+                                  entries_.view().from_row(plane * entry_count + first), width_, nullptr,
                                   true});
   }
 }
 
 void Ledger::post_main(Index k, double share) {
-  const auto& [fine, half, quarter] = lattice_.rules;
-  const double weight = share * fine.weights[k];
-  const double slope_weight = share * fine.gradient_weights[k];
+  const double weight = share * lattice_.rule.weights[k];
+  const double slope_weight = share * lattice_.rule.gradient_weights[k];
   // The mean of V is the derivative of the action with respect to a factor on V.
-  const std::array<double, std::size_t{4} * action::term_count> coefficients{
-      weight,
-      slope_weight,
-      0.0,
-      0.0,
-      share,
-      weight - share * half.weights[k],
-      slope_weight - share * half.gradient_weights[k],
-      0.0,
-      0.0,
-      0.0,
-      weight - share * quarter.weights[k],
-      slope_weight - share * quarter.gradient_weights[k],
-      0.0,
-      0.0,
-      0.0,
-      0.0,
-      0.0,
-      weight / lattice_.beta,
-      2.0 * slope_weight / lattice_.beta,
-      0.0};
-  post(coefficients.data(), measures_energy_ ? 4 : 3, action);
+  const std::array sums{weight,
+                        slope_weight,
+                        share,
+                        0.0,
+                        0.0,
+                        0.0,
+                        0.0,
+                        0.0,
+                        weight / lattice_.beta,
+                        2.0 * slope_weight / lattice_.beta};
+  post(measures_energy_ ? Weights<double>{sums.data(), 2, action::term_count}
+                        : Weights<double>{sums.data(), 1, action::tilt + 1},
+       action);
+  std::array<double, std::size_t{2} * (half_ratio - first_change)> changes{};
+  for (std::size_t r = 0; r < coarse_rules_; ++r) {
+    changes[2 * r] = weight - share * lattice_.coarse_rules[r].weights[k];
+    changes[2 * r + 1] = slope_weight - share * lattice_.coarse_rules[r].gradient_weights[k];
+  }
+  post({changes.data(), coarse_rules_, 2}, first_change);
 }
 
 void Ledger::close_window() {
-  const auto planes_of = [&](Entry entry) {
+  const auto planes_of = [&](std::size_t entry) {
     return std::array{entries_[entry], planes_ == 2 ? entries_[entry_count + entry] : nullptr};
   };
-  for (const auto& [change, ratio] :
-       {std::pair{half_change, half_ratio}, std::pair{quarter_change, quarter_ratio}}) {
-    action::end_window({planes_of(change), planes_of(ratio), width_});
+  for (std::size_t r = 0; r < coarse_rules_; ++r) {
+    const bool is_half = r == 0 || r == 2;
+    const double share = coarse_rules_ == 2 ? 1.0 : (is_half ? 0.5 : 0.25);
+    action::end_window(
+        {planes_of(first_change + r), planes_of(is_half ? half_ratio : quarter_ratio), share, width_});
   }
   ++window_;
 }
@@ -137,9 +132,9 @@ void Ledger::add_variant(const Variant& variant, Index k, const Slice& now, cons
                          const Slice& first) {
   if (variant.entry != link_action) {
     if (variant.path_factor != 1.0) weigh(k, now, first, variant.path_factor);
-    const std::array coefficients{variant.beta_factor * lattice_.rules[0].weights[k],
-                                  std::pow(variant.beta_factor, 3) * lattice_.rules[0].gradient_weights[k]};
-    post(coefficients.data(), 1, variant.entry);
+    const std::array coefficients{variant.beta_factor * lattice_.rule.weights[k],
+                                  std::pow(variant.beta_factor, 3) * lattice_.rule.gradient_weights[k]};
+    post({coefficients.data(), 1, 2}, variant.entry);
   }
   if (k == 0) return;
   action::add_links({{now.modes.view(), first.modes.view(), variant.path_factor},

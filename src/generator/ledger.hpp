@@ -24,10 +24,10 @@ class Ledger {
   /// One row each, real part; the imaginary parts follow.
   enum Entry : std::uint8_t {
     action,
-    half_change,     // the action less that on every second slice, within the current window
-    quarter_change,  // the same for every fourth
     mean_potential,
-    half_ratio,  // the sum over windows of exp(half_change) - 1
+    // The action less that by each of the lattice's coarse rules, within the current window.
+    first_change,
+    half_ratio = first_change + 6,  // the sum over windows of exp(change) - 1, averaged over the shifts
     quarter_ratio,
     colder_action,  // with beta larger by the factor 1 + stretch
     warmer_action,
@@ -72,8 +72,8 @@ class Ledger {
   };
 
   void weigh(Index k, const Slice& now, const Slice& first, double path_factor);
-  /// Adds coefficients * terms to `count` entries from `first` on.
-  void post(const double* coefficients, std::size_t count, Entry first);
+  /// Adds coefficients * terms to the entries from `first` on.
+  void post(const Weights<double>& coefficients, Entry first);
   void post_main(Index k, double share);
   void close_window();
   void add_variant(const Variant& variant, Index k, const Slice& now, const Slice& previous,
@@ -88,6 +88,8 @@ class Ledger {
   std::size_t planes_;
   Index windows_;
   Index window_ = 0;
+  /// A path's noise cancels between the shifts of a coarse rule. Windows would cut the shifted panels.
+  std::size_t coarse_rules_;
   bool has_walls_;
   bool measures_energy_ = false;
   std::array<Variant, 3> variants_;

@@ -1,6 +1,6 @@
 #include "generator/proposal.hpp"
 
-#include "generator/draw_kernels.hpp"
+#include <algorithm>
 
 namespace pathsum {
 
@@ -36,35 +36,43 @@ ProposalShape proposal_shape(NetworkKind kind, const Options& options, std::size
 
 std::size_t first_samples(const ProposalShape& shape) { return shape.kind == NetworkKind::lstm ? 512 : 1024; }
 
-Proposal::Proposal(const ProposalShape& shape, const Guide& guide, std::optional<double> start_beta,
+Proposal::Proposal(const ProposalShape& shape, const Guide& guide, std::optional<StartDensity> start_density,
                    const RandomKey& key)
-    : shape(shape), lookahead{.inputs = draw::feature_count, .width = 8} {
+    : shape(shape), lookahead{.inputs = draw::feature_count, .width = 8}, start(std::move(start_density)) {
   const auto d = static_cast<std::size_t>(guide.spread.size());
   const auto step_network = make_network<float>(shape.network);
   const auto lookahead_network = make_network<float>(lookahead);
-  if (start_beta) start.emplace(guide, *start_beta);
-  lookahead_offset = step_network->parameter_count();
-  skip = {lookahead_offset + lookahead_network->parameter_count(),
-          shape.components == 1 ? draw::skip_parameters : 0};
-  start_parameters = {skip.offset + d * skip.each, start ? start->parameters_per_coordinate() : 0};
+  const bool has_terms = shape.components == 1;
+  shared_terms_offset = shape.has_network ? step_network->parameter_count() : 0;
+  lookahead_offset = shared_terms_offset + (has_terms ? draw::time_functions * draw::term_count : 0);
+  own_terms = {lookahead_offset + lookahead_network->parameter_count(), has_terms ? draw::own_terms : 0};
+  start_parameters = {own_terms.offset + d * own_terms.each, start ? start->parameters_per_coordinate() : 0};
   parameters.resize(start_parameters.offset + d * start_parameters.each);
 
   const std::span<float> all = parameters;
-  step_network->initialise(all, key, 0.0F);
+  if (shape.has_network) step_network->initialise(all, key, 0.0F);
   // Equal components would stay equal, so their means start apart.
   const std::size_t group = shape.is_shared ? 1 : d;
-  const std::span<float> means =
-      all.subspan(lookahead_offset - 2 * shape.components * group, shape.components * group);
-  for (std::size_t m = 0; shape.components > 1 && m < means.size(); ++m) {
+  const std::size_t means = shape.components > 1 ? shape.components * group : 0;
+  for (std::size_t m = 0; m < means; ++m) {
     const std::size_t component = m / group;
-    means[m] = 0.6F * (static_cast<float>(component) / static_cast<float>(shape.components - 1) - 0.5F);
+    all[shared_terms_offset - 2 * means + m] =
+        0.6F * (static_cast<float>(component) / static_cast<float>(shape.components - 1) - 0.5F);
   }
   lookahead_network->initialise(all.subspan(lookahead_offset), key.branch(1), 0.0F);
   if (start) start->initialise(all.subspan(start_parameters.offset));
 }
 
+void Proposal::inherit_steps(const Proposal& earlier) {
+  const bool has_same_network = earlier.shared_terms_offset == shared_terms_offset;
+  // The terms of one that had a network make sense only beside it.
+  if (!has_same_network && earlier.shape.has_network) return;
+  const std::span<const float> steps = std::span(earlier.parameters).first(earlier.start_parameters.offset);
+  std::ranges::copy(steps, &parameters[start_parameters.offset - steps.size()]);
+}
+
 double Proposal::operations_per_step(std::size_t dimensions) const {
-  return static_cast<double>(lookahead_offset * (shape.is_shared ? dimensions : 1) +
+  return static_cast<double>(shared_terms_offset * (shape.is_shared ? dimensions : 1) +
                              150 * shape.components * dimensions);
 }
 

@@ -27,4 +27,17 @@ Quadrature::Quadrature(Index slices, Index stride, double step, bool is_closed)
   }
 }
 
+Quadrature Quadrature::shifted(Index shift) const {
+  const Index slices = weights.size() - 1;
+  const auto moved = [&](const Vector& row) {
+    Vector to = Vector::Zero(slices + 1);
+    for (Index k = 0; k <= slices; ++k) to[(k + shift) % slices] += row[k];
+    return to;
+  };
+  Quadrature rule = *this;
+  rule.weights = moved(weights);
+  rule.gradient_weights = moved(gradient_weights);
+  return rule;
+}
+
 }  // namespace pathsum

@@ -16,6 +16,9 @@ struct Quadrature {
 
   /// Uses every `stride`-th of the slices + 1 points. An open rule needs two panels or more.
   Quadrature(Index slices, Index stride, double step, bool is_closed);
+
+  /// A closed rule, moved along by some slices.
+  [[nodiscard]] Quadrature shifted(Index shift) const;
 };
 
 }  // namespace pathsum

@@ -149,7 +149,7 @@ void Sampler::start(const TileRequest& request) {
 
 void Sampler::complete_slice(Index k, const TileRequest& request) {
   setup_.lattice->modes_to_offset.apply(now_.modes, now_.offset);
-  setup_.lattice->modes_to_pull.apply(now_.modes, now_.pull);
+  setup_.lattice->to_pull.apply(setup_.lattice->pulls_on_offset ? now_.offset : now_.modes, now_.pull);
   if (k == 0) {
     first_.modes.copy_from(now_.modes);
     first_.offset.copy_from(now_.offset);
@@ -168,14 +168,15 @@ void Sampler::predict_next(Index k) {
   const Lattice& lattice = *setup_.lattice;
   draw::blend({mirror(lattice.from_previous.col(k)), now_.modes.view(), mirror(lattice.from_end.col(k)),
                end_modes_.view(), predicted_.view(), dimensions_, setup_.width});
-  if (stepper_) stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient()});
+  if (stepper_)
+    stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(), is_cut(k)});
 }
 
 void Sampler::advance(Index k, const TileRequest& request) {
   const Lattice& lattice = *setup_.lattice;
   const RandomKey key = request.key.at_slice(k);
   predict_next(k);
-  if (k == (segment_ + 1) * lattice.slices / setup_.segments) cut(k, request);
+  if (is_cut(k)) cut(k, request);
   fill_normal(key, noise_.data(), noise_.size());
   if (stepper_) {
     stepper_->reshape(key, noise_, log_ratio_[0], sink(request, segment_));

@@ -72,6 +72,9 @@ class Sampler {
   void complete_slice(Index k, const TileRequest& request);
   void predict_next(Index k);
   void update_totals();
+  [[nodiscard]] bool is_cut(Index k) const {
+    return k == (segment_ + 1) * setup_.lattice->slices / setup_.segments;
+  }
   void cut(Index k, const TileRequest& request);
   void resample(const RandomKey& key);
   void reject_foreign_paths();

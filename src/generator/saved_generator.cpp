@@ -50,7 +50,35 @@ json as_json(const ConditionedGenerator& generator) {
           {"depth", shape.network.depth},
           {"components", shape.components},
           {"latent", shape.latent},
-          {"parameters", generator.proposal.parameters}};
+          {"weights", generator.proposal.parameters}};
+}
+
+/// Format version 1 had no tail among a skewed step's outputs, and only the first six of each coordinate's
+/// own terms. What it lacked starts as zero.
+std::vector<float> upgraded_from_version_1(const std::vector<float>& old, const Proposal& proposal,
+                                           std::size_t d) {
+  if (proposal.shape.components > 1) return old;
+  constexpr std::size_t old_terms = 6;
+  const Architecture& network = proposal.shape.network;
+  const std::size_t tails = network.outputs / draw::output_count;
+  // A network ends with its output layer's weights and then its biases, the tails' last in both.
+  const std::size_t inputs = network.width * (network.family == Family::feynmann ? 2 : 1);
+  const std::size_t biases = proposal.shared_terms_offset - network.outputs;
+  std::vector<std::pair<std::size_t, std::size_t>> kept{
+      {0, biases - tails * inputs},
+      {biases, network.outputs - tails},
+      {proposal.lookahead_offset, proposal.own_terms.offset - proposal.lookahead_offset}};
+  for (std::size_t i = 0; i < d; ++i)
+    kept.emplace_back(proposal.own_terms.offset + i * draw::own_terms, old_terms);
+  std::vector<float> parameters(proposal.parameters.size());
+  std::span rest = old;
+  for (const auto& [first, count] : kept) {
+    require_intact(count <= rest.size(), "its network has the wrong size");
+    std::ranges::copy(rest.first(count), &parameters[first]);
+    rest = rest.subspan(count);
+  }
+  require_intact(rest.empty(), "its network has the wrong size");
+  return parameters;
 }
 
 ConditionedGenerator generator_from(const json& contents, Index d) {
@@ -82,7 +110,10 @@ ConditionedGenerator generator_from(const json& contents, Index d) {
   shape.network.width = size("width", 1, 256);
   shape.network.depth = size("depth", 1, 8);
   ConditionedGenerator generator{guide, Proposal(shape, guide, std::nullopt, {}), contents.at("step")};
-  auto parameters = contents.at("parameters").get<std::vector<float>>();
+  std::vector<float> parameters =
+      contents.contains("weights")
+          ? contents["weights"].get<std::vector<float>>()
+          : upgraded_from_version_1(contents.at("parameters"), generator.proposal, d);
   require_intact(parameters.size() == generator.proposal.parameters.size() && generator.step > 0.0,
                  "its network has the wrong size");
   generator.proposal.parameters = std::move(parameters);

@@ -15,7 +15,17 @@ struct Extrapolation {
   double error;
 };
 
-Extrapolation extrapolate(const SlicingEvidence& evidence, double last, double earlier) {
+/// Whether the changes are small and still shrink as a power, so that the error is not about to pass through
+/// zero: a last change of earlier / 15 must be likelier than none, by `log_odds`.
+bool is_regular(const SlicingEvidence& evidence, double earlier, double log_odds) {
+  const double along = (evidence.last_change * std::conj(evidence.earlier_change)).real() /
+                       (std::abs(evidence.earlier_change) + 1e-300);
+  const double expected = earlier / 15.0;
+  return earlier < 1e-3 * evidence.dimensions &&
+         (along - 0.5 * expected) * expected >= log_odds * square(evidence.last_noise);
+}
+
+Extrapolation extrapolate(const SlicingEvidence& evidence, double last, double earlier, bool is_regular) {
   const double noise = evidence.last_noise + 1e-300;
   // Where the changes are lost in noise, the ratio between them falls back on a cautious prior.
   const double prior = evidence.is_smooth ? 8.0 : 2.5;
@@ -29,7 +39,7 @@ Extrapolation extrapolate(const SlicingEvidence& evidence, double last, double e
   const double doubt = std::max(1.0 / (ratio - 1.0) - correction, 0.3 * correction);
   // On coarse slices the gradient term overshoots and Z comes out low; the error may then pass through
   // zero, and the last change says nothing. On x^8 and cos x it was up to 1/14 of the earlier change.
-  const double crossing = earlier / (evidence.earlier_change.real() > 0.0 ? 50.0 : 150.0);
+  const double crossing = earlier / (evidence.earlier_change.real() > 0.0 && !is_regular ? 50.0 : 150.0);
   return {ratio, correction, std::max(doubt * last, crossing)};
 }
 
@@ -42,11 +52,13 @@ SlicingError slicing_error(const SlicingEvidence& evidence) {
   const double earlier = knows_earlier ? std::abs(evidence.earlier_change) : 8.0 * last;
   const double least_earlier =
       knows_earlier ? std::max(earlier - 2.5 * evidence.earlier_noise, 0.0) : 8.0 * least_last;
-  const Extrapolation likely = extrapolate(evidence, last, earlier);
+  const bool may_be_regular = is_regular(evidence, least_earlier, -3.0);
+  const Extrapolation likely = extrapolate(evidence, last, earlier, is_regular(evidence, earlier, 2.0));
   return {.correction = likely.correction * evidence.last_change,
           .error = std::hypot(likely.error, evidence.last_noise / (likely.ratio - 1.0)),
-          .certain_error = extrapolate(evidence, least_last, least_earlier).error,
-          .order = evidence.is_smooth ? 3.3 : std::clamp(std::log2(likely.ratio) + 0.3, 1.5, 2.0)};
+          .certain_error = extrapolate(evidence, least_last, least_earlier, may_be_regular).error,
+          .order = evidence.is_smooth ? (may_be_regular ? 3.8 : 3.3)
+                                      : std::clamp(std::log2(likely.ratio) + 0.3, 1.5, 2.0)};
 }
 
 Index multiple_of_four(double slices) {
@@ -54,7 +66,7 @@ Index multiple_of_four(double slices) {
 }
 
 Index more_slices(Index slices, const SlicingError& error, double allowed) {
-  const double credible = std::min(2.0 * std::max(error.certain_error, allowed), error.error);
+  const double credible = std::min(std::max(1.2 * error.certain_error, 2.0 * allowed), error.error);
   const double factor =
       std::isfinite(error.error) ? std::pow(credible / (0.7 * allowed), 1.0 / error.order) : 3.0;
   return multiple_of_four(static_cast<double>(slices) * std::clamp(factor, 1.15, 3.0));
@@ -69,9 +81,9 @@ Extrapolated extrapolate_slices(const std::vector<const Tally*>& strata, Index w
     return ComplexVector{{means[0], -half, half - quarter}};
   });
   const bool knows_earlier = found.error(2) < 0.2 * std::sqrt(count);
-  const SlicingError slicing = slicing_error({found.values[1], found.error(1), found.values[2],
-                                              knows_earlier ? found.error(2) : HUGE_VAL,
-                                              system.traits().is_smooth && !system.has_walls()});
+  const SlicingError slicing = slicing_error(
+      {found.values[1], found.error(1), found.values[2], knows_earlier ? found.error(2) : HUGE_VAL,
+       system.traits().is_smooth && !system.has_walls(), static_cast<double>(system.dimensions())});
   return {found.values[0] + slicing.correction, found.variances.row(0), slicing};
 }
 

@@ -14,6 +14,7 @@ struct SlicingEvidence {
   Complex earlier_change;
   double earlier_noise = 0.0;
   bool is_smooth = true;
+  double dimensions = 1.0;
 };
 
 struct SlicingError {

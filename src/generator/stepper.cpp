@@ -1,5 +1,7 @@
 #include "generator/stepper.hpp"
 
+#include "generator/draw_kernels.hpp"
+
 namespace pathsum {
 
 Stepper::Stepper(const Guide& guide, const Lattice& lattice, const Proposal& proposal, std::size_t width)
@@ -8,11 +10,13 @@ Stepper::Stepper(const Guide& guide, const Lattice& lattice, const Proposal& pro
       proposal_(proposal),
       dimensions_(guide.spread.size()),
       width_(width),
-      network_(make_network<float>(proposal.shape.network)),
+      network_(proposal.shape.has_network ? make_network<float>(proposal.shape.network) : nullptr),
       lookahead_(make_network<float>(proposal.lookahead)),
       scales_(dimensions_),
+      coefficients_(draw::term_count, dimensions_),
       features_(draw::feature_count + proposal.shape.latent, dimensions_ * width),
-      outputs_(proposal.shape.outputs_per_coordinate(), dimensions_ * width) {
+      outputs_(network_ ? proposal.shape.outputs_per_coordinate() : 0, dimensions_ * width),
+      step_scratch_(dimensions_ + 1, width) {
   for (Buffer<float>* rows : {&here_, &predicted_, &gradient_, &end_, &field_of_end_, &scratch_})
     rows->reshape(dimensions_, width);
   const double typical = guide.quickness.array().log().mean();
@@ -43,6 +47,7 @@ void Stepper::set_scales(Index next) {
     scales.last_steps = last_steps;
     scales.nearness = 2.0F * decay * decay * decay;
     scales.long_nearness = 2.0F / (1.0F + left / 4.0F);
+
     if (lattice_.boundary == Boundary::pinned && guide_.route.size() > 0) {
       scales.context = 2.0F - 4.0F * steps_left / static_cast<float>(lattice_.slices);
     }
@@ -50,8 +55,12 @@ void Stepper::set_scales(Index next) {
 }
 
 void Stepper::begin_path(const RandomKey& key) {
-  network_->begin_sequence();
+  if (network_) network_->begin_sequence();
   fill_normal(key, features_[draw::feature_count], proposal_.shape.latent * features_.columns());
+}
+
+void Stepper::end_path(GradientSink<float> sink) {
+  if (network_) network_->end_sequence(proposal_.parameters.data(), sink);
 }
 
 void Stepper::set_end(const Buffer<float>& end_modes) {
@@ -67,9 +76,54 @@ void Stepper::look(const View& view) {
     lattice_.modes_to_local.apply(view.modes, here_);
     lattice_.offset_to_local.apply(view.excess_gradient, gradient_);
   }
-  draw::features({scales_.data(), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
+  draw::features({mirror(scales_), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
                   is_rotated ? gradient_.view() : view.excess_gradient.view(), end_.view(),
-                  field_of_end_.view(), features_.view(), dimensions_, width_});
+                  network_ || view.will_predict ? field_of_end_.view() : Rows<float>{}, features_.view(),
+                  dimensions_, width_});
+}
+
+void Stepper::skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink) {
+  const float* parameters = proposal_.parameters.data();
+  const Eigen::Map<const Eigen::Matrix<float, draw::term_count, draw::time_functions>> shared(
+      parameters + proposal_.shared_terms_offset);
+  const Eigen::Map<const Eigen::Matrix<float, draw::own_terms, Eigen::Dynamic>> own(
+      parameters + proposal_.own_terms.offset, draw::own_terms, coefficients_.cols());
+  for (Index i = 0; i < own.cols(); ++i) {
+    const draw::Scales& at = scales_[i];
+    coefficients_.col(i) =
+        shared.lazyProduct(Eigen::Vector4f(1.0F, at.last_steps, at.nearness, at.long_nearness));
+    coefficients_.col(i).head<draw::own_terms>() += own.col(i);
+  }
+  const bool is_training = sink.data != nullptr;
+  draw::skewed_step({.scales = mirror(scales_),
+                     .coefficients = mirror(coefficients_),
+                     .neighbours = mirror(lattice_.neighbours),
+                     .neighbour_count = lattice_.neighbours.size() / dimensions_,
+                     .reach = network_ ? 3.0F : 6.0F,
+                     .features = features_.view(),
+                     .outputs = outputs_.view(),
+                     .noise = noise.view(),
+                     .scratch = step_scratch_.view(),
+                     .log_ratio = log_ratio,
+                     .shared_sink = is_training ? sink.from(proposal_.shared_terms_offset) : sink,
+                     .own_sink = is_training ? sink.from(proposal_.own_terms.offset) : sink,
+                     .rows = dimensions_,
+                     .columns = width_});
+}
+
+void Stepper::mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, bool is_training) {
+  fill_uniform(key.branch(0), scratch_.data(), scratch_.size());
+  for (std::size_t i = 0; i < dimensions_; ++i) {
+    draw::mixture_step({.outputs = outputs_.view().from_column(i * width_),
+                        .components = proposal_.shape.components,
+                        .mean_gain = scales_[i].gain,
+                        .width_gain = scales_[i].gain * scales_[i].gain,
+                        .uniform = scratch_[i],
+                        .noise = noise[i],
+                        .log_ratio = log_ratio,
+                        .wants_derivatives = is_training,
+                        .columns = width_});
+  }
 }
 
 void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio,
@@ -77,26 +131,13 @@ void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_rat
   const float* parameters = proposal_.parameters.data();
   const bool is_training = sink.data != nullptr;
   const Rows<float> outputs{outputs_.data(), batch()};
-  network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
+  if (network_) network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
   if (proposal_.shape.components == 1) {
-    draw::skewed_step({scales_.data(), parameters + proposal_.skip.offset, features_.view(), outputs_.view(),
-                       noise.view(), log_ratio, is_training ? sink.from(proposal_.skip.offset) : sink,
-                       dimensions_, width_});
+    skew(noise, log_ratio, sink);
   } else {
-    fill_uniform(key.branch(0), scratch_.data(), scratch_.size());
-    for (std::size_t i = 0; i < dimensions_; ++i) {
-      draw::mixture_step({.outputs = outputs_.view().from_column(i * width_),
-                          .components = proposal_.shape.components,
-                          .mean_gain = scales_[i].gain,
-                          .width_gain = scales_[i].gain * scales_[i].gain,
-                          .uniform = scratch_[i],
-                          .noise = noise[i],
-                          .log_ratio = log_ratio,
-                          .wants_derivatives = is_training,
-                          .columns = width_});
-    }
+    mix(key, noise, log_ratio, is_training);
   }
-  if (is_training) network_->backward(parameters, outputs, sink);
+  if (network_ && is_training) network_->backward(parameters, outputs, sink);
 }
 
 void Stepper::predict(double* out) {

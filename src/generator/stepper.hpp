@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "generator/draw_kernels.hpp"
 #include "generator/lattice.hpp"
 #include "generator/proposal.hpp"
 
@@ -22,10 +21,11 @@ class Stepper {
     const Buffer<float>& offset;
     const Buffer<float>& predicted_modes;
     const Buffer<float>& excess_gradient;
+    bool will_predict = false;
   };
 
   void begin_path(const RandomKey& key);
-  void end_path(GradientSink<float> sink) { network_->end_sequence(proposal_.parameters.data(), sink); }
+  void end_path(GradientSink<float> sink);
   void set_end(const Buffer<float>& end_modes);
   void look(const View& view);
 
@@ -39,6 +39,8 @@ class Stepper {
 
  private:
   void set_scales(Index next);
+  void skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
+  void mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, bool is_training);
   [[nodiscard]] std::size_t batch() const {
     return proposal_.shape.is_shared ? dimensions_ * width_ : width_;
   }
@@ -48,9 +50,12 @@ class Stepper {
   const Proposal& proposal_;
   std::size_t dimensions_;
   std::size_t width_;
-  std::unique_ptr<Network<float>> network_;
+  std::unique_ptr<Network<float>> network_;  ///< Null for the polynomial alone.
   std::unique_ptr<Network<float>> lookahead_;
   std::vector<draw::Scales> scales_;
+
+  Eigen::Matrix<float, draw::term_count, Eigen::Dynamic>
+      coefficients_;  ///< On the current slice, one column per coordinate.
   Buffer<float> here_;
   Buffer<float> predicted_;
   Buffer<float> gradient_;
@@ -59,6 +64,7 @@ class Stepper {
   Buffer<float> features_;
   Buffer<float> outputs_;
   Buffer<float> scratch_;
+  Buffer<float> step_scratch_;
 };
 
 }  // namespace pathsum

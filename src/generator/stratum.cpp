@@ -11,7 +11,8 @@ namespace {
 constexpr Index longest_training_path = 96;
 /// Above this variance of the log weight, resampling along the path pays.
 constexpr double resampling_variance = 1.2;
-constexpr double paths_that_training_costs = 6e4;
+constexpr double paths_that_training_costs = 2e4;
+constexpr double paths_that_a_network_costs = 5e5;
 constexpr std::size_t max_tile_entries = std::size_t{1} << 17;
 
 std::size_t plain_width(const System& system) {
@@ -60,15 +61,12 @@ bool Stratum::try_bridge_alone() {
   return log_weights.mean() > -0.4;
 }
 
-void Stratum::create_proposal(NetworkKind kind) {
-  const auto start_beta = question_.ends == nullptr ? std::optional(question_.beta) : std::nullopt;
-  proposal_.emplace(proposal_shape(kind, study_.options, study_.system.dimensions()), guide_, start_beta,
-                    key_.branch(1));
-  if (inheritance_ != nullptr &&
-      inheritance_->start_parameters.offset == proposal_->start_parameters.offset) {
-    std::copy_n(inheritance_->parameters.begin(), proposal_->start_parameters.offset,
-                proposal_->parameters.begin());
-  }
+void Stratum::create_proposal(const ProposalShape& shape) {
+  std::optional<StartDensity> start;
+  if (question_.ends == nullptr) start.emplace(guide_, question_.beta, question_.tolerance);
+  proposal_ = Proposal(shape, guide_, std::move(start), key_.branch(1));
+  if (inheritance_ != nullptr) proposal_->inherit_steps(*inheritance_);
+  setup_.segments = 1;
   setup_.proposal = &*proposal_;
   training_ = {.samples = first_samples(proposal_->shape), .operations = training_.operations};
 }
@@ -106,7 +104,7 @@ void Stratum::learn(double error, bool is_rough) {
       .worth = Sampler::operations(setup_) * times_longer / square(error),
       .healthy_variance = std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) *
                           (guide_.is_broad ? 1.0 : 2.0),
-      .enough_variance = is_rough ? 0.7 : 0.0,
+      .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
       .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
       .min_iterations = is_rough ? 1 : 2};
   const bool was_cut = setup_.segments > 1;
@@ -130,21 +128,47 @@ void Stratum::learn(double error, bool is_rough) {
   }
 }
 
-void Stratum::try_dense_network(double error) {
-  // The shared network sees one coordinate at a time, which fails on a curved valley.
+double Stratum::sampling_operations(double error) const {
+  const auto segments = static_cast<double>(setup_.segments);
+  return segments * std::expm1(std::min(variance_ / segments, 5.0)) / square(error) *
+         Sampler::operations(setup_);
+}
+
+void Stratum::try_shape(const ProposalShape& shape, double error, bool is_rough) {
+  const auto before = std::tuple(*proposal_, training_, variance_, bound_, setup_.segments);
+  const Proposal& earlier = std::get<0>(before);
+  const double cost = sampling_operations(error);
+  const bool was_even = variance_ < 0.3;
+  create_proposal(shape);
+  if (!earlier.shape.has_network) {
+    proposal_->inherit_steps(earlier);
+    std::copy(
+        earlier.parameters.begin() + static_cast<std::ptrdiff_t>(earlier.start_parameters.offset),
+        earlier.parameters.end(),
+        proposal_->parameters.begin() + static_cast<std::ptrdiff_t>(proposal_->start_parameters.offset));
+  }
+  learn(error, is_rough);
+  if (was_even ? sampling_operations(error) > cost : bound_ < std::get<3>(before))
+    std::tie(*proposal_, training_, variance_, bound_, setup_.segments) = before;
+}
+
+void Stratum::climb(double error, bool is_rough) {
   const Index d = study_.system.dimensions();
-  const double per_path = training_.variance;
-  const double sampling = std::expm1(std::min(variance_, 5.0)) / square(error) * Sampler::operations(setup_);
-  if (tried_dense_ || d < 2 || d > 6 || per_path < 0.1 * static_cast<double>(d) ||
-      (sampling < 1e11 && variance_ < 2.0))
+  const double turns = std::max(1.0, question_.beta * guide_.quickness.mean());
+  const double per_turn = variance_ / (static_cast<double>(d) * turns);
+  // What a polynomial leaves of a mild V lies between the coordinates, where a network sees no more.
+  const bool is_costly =
+      !is_rough && per_turn > 3e-4 && variance_ / square(error) > paths_that_a_network_costs;
+  if (!proposal_->shape.has_network && !tried_network_ && (per_turn > 0.02 || is_costly)) {
+    tried_network_ = true;
+    try_shape(proposal_shape(NetworkKind::automatic, study_.options, d), error, is_rough);
+  }
+  // The shared network sees one coordinate at a time, which fails on a curved valley.
+  if (is_rough || tried_dense_ || d < 2 || d > 6 || training_.variance < 0.1 * static_cast<double>(d) ||
+      (sampling_operations(error) < 1e11 && variance_ < 2.0))
     return;
   tried_dense_ = true;
-  const auto shared = std::tuple(*proposal_, training_, variance_, bound_, setup_.segments);
-  setup_.segments = 1;
-  create_proposal(NetworkKind::mlp);
-  learn(error, false);
-  if (bound_ < std::get<3>(shared))
-    std::tie(*proposal_, training_, variance_, bound_, setup_.segments) = shared;
+  try_shape(proposal_shape(NetworkKind::mlp, study_.options, d), error, false);
 }
 
 void Stratum::plan_resampling() {
@@ -173,7 +197,12 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
     const double paths =
         variance_ / square(error) * std::max(1.0, static_cast<double>(slices) / longest_training_path);
     const bool pays = guide_.is_broad || !is_even || paths > paths_that_training_costs;
-    if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(kind);
+    ProposalShape shape = proposal_shape(kind, study_.options, system.dimensions());
+    // A polynomial can't follow a wall or a kink, nor be trusted to keep up the traffic between wells.
+    shape.has_network = kind != NetworkKind::automatic || shape.components > 1 || guide_.is_broad ||
+                        system.has_walls() || !system.traits().is_smooth ||
+                        (inheritance_ != nullptr && inheritance_->shape.has_network);
+    if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(shape);
   }
   if (proposal_) learn(error, is_rough);
   // Losing a well or stalling is an accident of one training, so another gets a fresh start.
@@ -183,11 +212,10 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
   for (; proposal_ && restarts_ < 2 && (neglects_a_well() || has_stalled()); ++restarts_) {
     key_ = key_.branch(3);
     inheritance_ = nullptr;
-    setup_.segments = 1;
-    create_proposal(proposal_->shape.kind);
+    create_proposal(proposal_->shape);
     learn(error, is_rough);
   }
-  if (proposal_ && !is_rough && kind == NetworkKind::automatic) try_dense_network(error);
+  if (proposal_ && kind == NetworkKind::automatic) climb(error, is_rough);
   plan_resampling();
   // The coarser actions are compared window by window, or the comparison's variance would grow
   // exponentially with the time and the size.

@@ -62,10 +62,14 @@ class Stratum {
  private:
   /// Measures the variance without a network. Returns whether no path stood out.
   bool try_bridge_alone();
-  void create_proposal(NetworkKind kind);
+  void create_proposal(const ProposalShape& shape);
   void learn(double error, bool is_rough);
   void train_on(const Lattice& lattice, Index segments, const TrainingGoal& goal);
-  void try_dense_network(double error);
+  [[nodiscard]] double sampling_operations(double error) const;
+  /// Trains a proposal of another shape, and keeps the better of the two.
+  void try_shape(const ProposalShape& shape, double error, bool is_rough);
+  /// From the polynomial to the shared network to the dense one, as far as that may pay.
+  void climb(double error, bool is_rough);
   void plan_resampling();
 
   const Study& study_;
@@ -79,6 +83,7 @@ class Stratum {
   TrainingState training_;
   double variance_ = 0.0;
   double bound_ = 0.0;
+  bool tried_network_ = false;
   bool tried_dense_ = false;
   int restarts_ = 0;
 };

@@ -27,10 +27,10 @@ double median(std::vector<double> values) {
 class Batch {
  public:
   Batch(const Proposal& proposal, const TrainingSource& source) : proposal_(proposal), source_(source) {
-    learned_ = source.segments > 1 ? proposal.skip.offset : proposal.lookahead_offset;
-    shared_ = learned_ + proposal.skip.each + proposal.start_parameters.each;
-    const std::size_t each = proposal.skip.each + proposal.start_parameters.each;
-    coordinates_ = each == 0 ? 0 : (proposal.parameters.size() - proposal.skip.offset) / each;
+    learned_ = source.segments > 1 ? proposal.own_terms.offset : proposal.lookahead_offset;
+    shared_ = learned_ + proposal.own_terms.each + proposal.start_parameters.each;
+    const std::size_t each = proposal.own_terms.each + proposal.start_parameters.each;
+    coordinates_ = each == 0 ? 0 : (proposal.parameters.size() - proposal.own_terms.offset) / each;
     rows_ = shared_ + (coordinates_ > 1 ? coordinates_ * each : 0);
   }
 
@@ -80,7 +80,9 @@ class Batch {
   /// Fits the shared parameters, and then each coordinate's own to what is left.
   [[nodiscard]] Eigen::VectorXf step(double radius, Executor& executor) {
     const auto n = static_cast<double>(samples());
-    const double ridge = 4.0 * variance_ / static_cast<double>(source_.segments) / n + 1e-12;
+    // The prior on a step narrows as the variance falls, or weakly constrained parameters would wander.
+    const double per_segment = variance_ / static_cast<double>(source_.segments);
+    const double ridge = (4.0 * per_segment + 2.0 * std::sqrt(per_segment)) / n + 1e-12;
     Vector solution(rows_);
     const std::size_t blocks = shared_ > largest_block ? (shared_ + split_block - 1) / split_block : 1;
     double freedom = 0.0;
@@ -97,9 +99,9 @@ class Batch {
     }
     solution.head(shared_) *= n / (n + freedom);
     if (coordinates_ > 1) {
-      fit_individually(shared_, proposal_.skip.each, ridge, radius, executor, solution);
-      fit_individually(shared_ + coordinates_ * proposal_.skip.each, proposal_.start_parameters.each, ridge,
-                       radius, executor, solution);
+      fit_individually(shared_, proposal_.own_terms.each, ridge, radius, executor, solution);
+      fit_individually(shared_ + coordinates_ * proposal_.own_terms.each, proposal_.start_parameters.each,
+                       ridge, radius, executor, solution);
     }
 
     Vector change = Vector::Zero(std::ssize(proposal_.parameters));
@@ -116,9 +118,9 @@ class Batch {
   template <class Visit>
   void visit_per_coordinate(Visit visit) const {
     std::size_t common = learned_;
-    for (const Proposal::PerCoordinate& run : {proposal_.skip, proposal_.start_parameters}) {
+    for (const Proposal::PerCoordinate& run : {proposal_.own_terms, proposal_.start_parameters}) {
       for (std::size_t p = 0; p < coordinates_ * run.each; ++p) {
-        visit(run.offset + p, common + p % run.each, shared_ + run.offset + p - proposal_.skip.offset);
+        visit(run.offset + p, common + p % run.each, shared_ + run.offset + p - proposal_.own_terms.offset);
       }
       common += run.each;
     }

@@ -8,7 +8,7 @@
 
 namespace pathsum {
 
-inline constexpr int model_format_version = 1;
+inline constexpr int model_format_version = 2;
 inline constexpr std::size_t max_model_bytes = std::size_t{256} << 20;
 
 /// `contents` under a header that names the format, its version and the kind of model.
