@@ -10,7 +10,7 @@ LAUNCH = PATHSUM.with_name("launch")
 TRAFFIC = PATHSUM.parent / "benchmarks/traffic"
 RING = "sum(k, 1, 16, 0.25*x[k]^4 - 0.75*x[k]^2 + 0.25*(x[mod(k, 16) + 1] - x[k])^2)"
 BETA = 4
-RANK_COUNTS = (1, 2, 4, 8, 16, 32)
+RANK_COUNTS = (1, 2, 8, 32)
 
 
 @dataclass
@@ -82,7 +82,7 @@ def tables() -> None:
                 1e3 * stage["seconds"] / steps,
             ]
             for name in ("training", "sampling")
-            for ranks in (2, 8, 32)
+            for ranks in RANK_COUNTS[1:]
             for stage in [runs[ranks][name]]
             for steps in [stage["steps"]]
         ),

@@ -7,6 +7,12 @@
 #include <filesystem>
 #include <string_view>
 
+extern "C" {
+void openblas_set_num_threads(int count);
+// A serial OpenBLAS has none.
+[[gnu::weak]] int blas_thread_shutdown_();  // NOLINT(readability-identifier-naming)
+}
+
 namespace pathsum::cli {
 namespace {
 
@@ -25,6 +31,11 @@ bool has_other_ranks() {
 }
 
 }  // namespace
+
+void stop_blas_threads() {
+  openblas_set_num_threads(1);
+  if (blas_thread_shutdown_ != nullptr) blas_thread_shutdown_();
+}
 
 void hand_over_to_mpi(const char* const* argv) {
   if (!has_other_ranks()) return;

@@ -4,11 +4,13 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "launcher.hpp"
 #include "pathsum/mpi.hpp"
 
 extern "C" void interrupt_instead(int /*signal*/) { static_cast<void>(std::raise(SIGINT)); }
 
 int main(int argc, char** argv) {
+  pathsum::cli::stop_blas_threads();
   int thread_support = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_support);
   const pathsum::Ranks ranks = pathsum::ranks_of(MPI_COMM_WORLD);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numbers>
 #include <thread>
 
 #include "exec/team.hpp"
@@ -17,11 +18,24 @@ namespace {
 
 enum class Stop : char { no, out_of_time, interrupted };
 
-/// Rank r did tiles r, r + count, ...; afterwards every rank has them all.
+/// Each round of the deal gives every rank one tile. Rounds start at ranks that follow the golden ratio, so
+/// that if every fourth tile is costly, say, they do not all fall to one rank.
+std::vector<std::size_t> tiles_of(std::size_t rank, std::size_t tiles) {
+  const std::size_t count = team::ranks().count;
+  std::vector<std::size_t> own;
+  for (std::size_t round = 0; round * count < tiles; ++round) {
+    const auto shift = static_cast<std::size_t>(std::numbers::phi * static_cast<double>(round * count));
+    const std::size_t tile = round * count + (rank + shift) % count;
+    if (tile < tiles) own.push_back(tile);
+  }
+  return own;
+}
+
+/// Every rank did its own tiles, and afterwards has them all.
 void spread(std::size_t tiles, const Executor::Carry& carry) {
   const Ranks& ranks = team::ranks();
   const auto carry_those_of = [&](std::size_t rank, Parcel parcel) {
-    for (std::size_t tile = rank; tile < tiles; tile += ranks.count) carry(tile, parcel);
+    for (const std::size_t tile : tiles_of(rank, tiles)) carry(tile, parcel);
   };
   std::string own;
   carry_those_of(ranks.own, Parcel::packing(own));
@@ -66,9 +80,8 @@ bool Executor::is_alone() const { return has_own_job_ || team::ranks().count == 
 
 void Executor::share_each(std::size_t tiles, const Task& task, const Carry& carry) {
   if (is_alone()) return for_each(tiles, task);
-  const Ranks& ranks = team::ranks();
-  for_each((tiles + ranks.count - 1 - ranks.own) / ranks.count,
-           [&](std::size_t turn, std::size_t worker) { task(turn * ranks.count + ranks.own, worker); });
+  const std::vector<std::size_t> own = tiles_of(team::ranks().own, tiles);
+  for_each(own.size(), [&](std::size_t turn, std::size_t worker) { task(own[turn], worker); });
   spread(tiles, carry);
 }
 
@@ -78,7 +91,7 @@ void Executor::share_each_job(std::size_t jobs, const std::function<void(std::si
   const std::size_t dealt = is_alone() ? 0 : jobs - jobs % ranks.count;
   if (dealt > 0) {
     has_own_job_ = true;
-    for (std::size_t number = ranks.own; number < dealt; number += ranks.count) job(number);
+    for (const std::size_t number : tiles_of(ranks.own, dealt)) job(number);
     has_own_job_ = false;
     spread(dealt, carry);
   }

@@ -42,16 +42,26 @@ class Team : public testing::Test {
   Options options_;
 };
 
-TEST_F(Team, EachTileIsDoneOnceAndReachesAll) {
+TEST_F(Team, EveryTileReachesAll) {
   with_executor([&](Executor& executor) {
     for (const std::size_t tiles : {0, 1, 2, 11}) {
       const auto values = executor.share<Matrix>(tiles, [&](std::size_t tile, std::size_t) {
-        return Matrix::Constant(static_cast<Index>(tile), 2, static_cast<double>(ranks_.own));
+        return Matrix::Constant(static_cast<Index>(tile), 2, 3.0);
       });
-      for (std::size_t tile = 0; tile < tiles; ++tile) {
-        EXPECT_EQ(values[tile].rows(), tile);
-        EXPECT_EQ(values[tile].sum(), 2 * tile * (tile % ranks_.count));
-      }
+      for (std::size_t tile = 0; tile < tiles; ++tile) EXPECT_EQ(values[tile].sum(), 6 * tile);
+    }
+  });
+}
+
+TEST_F(Team, TilesOfAnyPeriodAreDealtEvenly) {
+  with_executor([&](Executor& executor) {
+    for (const std::size_t period : {1, 2, 3, 4, 6}) {
+      const auto owners = executor.share<std::size_t>(40 * period * ranks_.count,
+                                                      [&](std::size_t, std::size_t) { return ranks_.own; });
+      int own = 0;
+      for (std::size_t tile = 0; tile < owners.size(); tile += period)
+        own += owners[tile] == ranks_.own ? 1 : 0;
+      EXPECT_NEAR(own, 40, period == 1 ? 0 : 4) << period;
     }
   });
 }
