@@ -16,6 +16,9 @@
 namespace pathsum {
 namespace {
 
+/// Each keeps a tile in the GPU's memory, and this many keep it busy.
+constexpr int gpu_feeders = 8;
+
 enum class Stop : char { no, out_of_time, interrupted };
 
 /// Each round of the deal gives every rank one tile. Rounds start at ranks that follow the golden ratio, so
@@ -59,7 +62,8 @@ Executor::Executor(const Options& options) : options_(options), pool_(std::make_
   const std::size_t neighbours = team::ranks().on_this_machine;
   const int fair =
       neighbours == 1 ? cores : static_cast<int>(std::thread::hardware_concurrency() / neighbours);
-  workers_ = std::clamp(options.threads.value_or(fair), 1, cores);
+  workers_ = std::clamp(
+      options.threads.value_or(options.device == Device::cpu ? fair : std::min(fair, gpu_feeders)), 1, cores);
 }
 
 Executor::~Executor() = default;

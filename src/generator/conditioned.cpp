@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/carried_results.hpp"
+#include "generator/gpu.hpp"
 #include "generator/measurement.hpp"
 #include "generator/slicing.hpp"
 #include "potential/rays.hpp"
@@ -86,12 +87,17 @@ class PointEstimate {
   bool sample(Index slices, const RandomKey& key, bool may_refine) {
     const System& system = study_.system;
     const Lattice lattice(system, generator_.guide, Boundary::given, ends_.beta, slices);
-    const std::size_t width = tolerance_ < 3e-3 && system.dimensions() <= 4 ? 4 * column_block : column_block;
-    Sampler sampler({.system = &system,
-                     .guide = &generator_.guide,
-                     .lattice = &lattice,
-                     .proposal = &generator_.proposal,
-                     .width = width});
+    SamplerSetup setup{
+        .system = &system,
+        .guide = &generator_.guide,
+        .lattice = &lattice,
+        .proposal = &generator_.proposal,
+        .width = tolerance_ < 3e-3 && system.dimensions() <= 4 ? 4 * column_block : column_block,
+        .device = study_.options.device};
+    setup.width = tile_width(setup, 0.5 / square(tolerance_));
+    require_agreement(setup, &ends_);
+    Sampler sampler(setup);
+    const std::size_t width = setup.width;
     const Matrix starts = ends_.from.replicate(1, static_cast<Index>(width));
     const Matrix ends = ends_.to.replicate(1, static_cast<Index>(width));
     const double most =
@@ -172,7 +178,11 @@ void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, d
                                    const std::function<void()>& after_iteration) {
   if (study.options.network == NetworkKind::gaussian) return;
   const auto setup_on = [&](const Lattice& lattice) {
-    return SamplerSetup{.system = &study.system, .guide = &guide, .lattice = &lattice, .proposal = &proposal};
+    return SamplerSetup{.system = &study.system,
+                        .guide = &guide,
+                        .lattice = &lattice,
+                        .proposal = &proposal,
+                        .device = study.options.device};
   };
   const auto draw = [&](const RandomKey& key, std::size_t, TrainingRecord& record) {
     const std::vector<Ends> pairs = random_ends(box, column_block / paths_per_pair, key.branch(9));
@@ -186,8 +196,10 @@ void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, d
     Sampler(setup_on(lattice)).run({.key = key, .record = &record, .starts = &starts, .ends = &ends});
   };
   const double beta = 0.5 * (box.beta.low + box.beta.high);
-  const double per_path =
-      Sampler::operations(setup_on(Lattice(study.system, guide, Boundary::given, beta, slices_at(beta))));
+  const Lattice typical(study.system, guide, Boundary::given, beta, slices_at(beta));
+  const Ends across{box.low + 0.25 * (box.high - box.low), box.high - 0.25 * (box.high - box.low), beta};
+  require_agreement(setup_on(typical), &across);
+  const double per_path = Sampler::operations(setup_on(typical));
   const TrainingGoal goal{.worth = expected_estimates * per_path / square(tolerance),
                           .healthy_variance = 0.1 * static_cast<double>(box.low.size()),
                           .max_operations = 2e11 * std::sqrt(static_cast<double>(box.low.size()))};

@@ -128,9 +128,17 @@ PATHSUM_LANE_ROUTINE void mixture_step_kernel(const draw::MixtureStep& task) {
   }
 }
 
+PATHSUM_LANE_ROUTINE void ramp_kernel(const draw::Ramp& task) {
+  for (const std::size_t c : Columns<float>(task.columns)) {
+    const Floats column = top_bits(column_numbers(c) + column_numbers(c));
+    store(fma(task.factor, fma(task.slope, column, load(task.values + c)), task.constant), task.values + c);
+  }
+}
+
 PATHSUM_END_LANES
 
 PATHSUM_KERNEL(draw::blend, draw::Blend, blend_kernel);
+PATHSUM_KERNEL(draw::add_ramp, draw::Ramp, ramp_kernel);
 PATHSUM_KERNEL(draw::combine, draw::Combination, combine_kernel);
 PATHSUM_KERNEL(draw::clues, draw::Clues, clues_kernel);
 PATHSUM_KERNEL(draw::mixture_step, draw::MixtureStep, mixture_step_kernel);

@@ -22,6 +22,16 @@ struct Blend {
 };
 void blend(const Blend& task);
 
+/// values[c] = factor * (values[c] + slope * c) + constant, for one row.
+struct Ramp {
+  float* values = nullptr;
+  float factor = 1.0F;
+  float slope = 0.0F;
+  float constant = 0.0F;
+  std::size_t columns = 0;
+};
+void add_ramp(const Ramp& task);
+
 struct Neighbour {
   std::uint32_t row = 0;
   float coupling = 0.0F;

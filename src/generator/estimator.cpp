@@ -33,6 +33,7 @@ Estimator::Estimator(const Study& study, const Question& question, const Lessons
                   ? open_strata(study.system, study.landscape, *question.ends)
                   : closed_strata(study.system, study.landscape, question.beta, question.tolerance)),
       measurement_(study, question_, layout_),
+      pace_(pace_of(study.options.device)),
       slices_(first_slices()) {}
 
 Index Estimator::first_slices() const {
@@ -87,7 +88,7 @@ void Estimator::prepare(bool is_rough) {
 }
 
 double Estimator::tile_operations(std::size_t stratum) const {
-  const SamplerSetup& setup = strata_[stratum]->setup();
+  const SamplerSetup& setup = pools_[stratum].setup();
   return static_cast<double>(setup.width) * Sampler::operations(setup);
 }
 
@@ -98,8 +99,9 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
   const double cost = tile_operations(stratum);
   // Every rank holds a whole wave's sums, so a wide run takes few tiles a worker.
   const auto breadth = static_cast<double>(study_.executor.breadth());
-  const auto wave = static_cast<std::size_t>(
-      breadth * std::ceil(std::min(0.5 * operations_per_wave / cost, std::max(256.0 / breadth, 8.0))));
+  const auto wave =
+      static_cast<std::size_t>(breadth * std::ceil(std::min(0.5 * pace_ * operations_per_wave / cost,
+                                                            std::max(256.0 / breadth, 8.0))));
   for (std::size_t done = 0; done < tiles && (sums.basic.tiles() < 4 || !study_.executor.should_stop());) {
     const std::size_t first = sums.basic.tiles();
     const std::size_t count = std::min(wave, tiles - done);
@@ -160,7 +162,7 @@ std::optional<Index> Estimator::finer_slices(const Standing& standing) const {
     return std::nullopt;
   const Index slices = more_slices(slices_, standing.slicing, allowed);
   const bool is_affordable =
-      study_.options.max_seconds || tile_operations(0) * 3.0 * min_tiles < max_operations;
+      study_.options.max_seconds || tile_operations(0) * 3.0 * min_tiles < pace_ * max_operations;
   if (slices * study_.system.dimensions() > max_table_entries || !is_affordable) return std::nullopt;
   return slices;
 }
@@ -180,7 +182,7 @@ double Estimator::tail_count() const {
 
 /// By what factor the paths with details should grow for the energy and heat capacity to keep up with ln Z.
 double Estimator::details_shortfall() const {
-  if (detail_operations_ > spare_operations) return 0.0;
+  if (detail_operations_ > pace_ * spare_operations) return 0.0;
   if (!question_.wants_energy)
     return question_.wants_positions ? 65536.0 / sums_[0].details.total().paths : 0.0;
   const auto [energy, heat_capacity] = measurement_.energy_errors(tallies(&Sums::details));
@@ -201,6 +203,24 @@ std::vector<double> Estimator::tiles_needed(const Standing& standing) const {
   }
   for (double& tiles : needed) tiles *= total / square(standing.hoped);
   return needed;
+}
+
+bool Estimator::widen_tiles(const std::vector<double>& needed) {
+  bool has_widened = false;
+  for (std::size_t s = 0; s < needed.size(); ++s) {
+    SamplerSetup setup = pools_[s].setup();
+    const std::size_t width = tile_width(setup, needed[s] * static_cast<double>(setup.width));
+    if (width < 4 * setup.width) continue;
+    has_widened = true;
+    setup.width = width;
+    ++attempt_;
+    pools_[s] = SamplerPool(setup, study_.executor.workers());
+    sums_[s] = {};
+    details_are_short_ = true;
+    convergence_.clear();
+    sample(s, min_tiles);
+  }
+  return has_widened;
 }
 
 std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
@@ -228,12 +248,14 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
     study_.executor.report("sampling", square(standing.wanted / standing.statistical()));
 
     const std::vector<double> needed = tiles_needed(standing);
+    if (widen_tiles(needed)) continue;
     double remaining = 0.0;
     for (std::size_t s = 0; s < needed.size(); ++s) {
       remaining +=
           std::max(needed[s] - static_cast<double>(sums_[s].basic.tiles()), 0.0) * tile_operations(s);
     }
-    const bool is_hopeless = operations_ + remaining > max_operations && operations_ > 0.02 * max_operations;
+    const bool is_hopeless =
+        operations_ + remaining > pace_ * max_operations && operations_ > 0.02 * pace_ * max_operations;
     if (is_hopeless && !study_.options.max_seconds) break;
 
     const double shortfall = details_shortfall();
@@ -249,7 +271,7 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
       const auto have = static_cast<double>(sums_[s].basic.tiles());
       const double for_error =
           is_met || needed[s] < have ? 0.0 : std::clamp(1.03 * needed[s], 1.05 * have, 3.0 * have);
-      const double for_limit = have + 40.0 * operations_per_wave / tile_operations(s);
+      const double for_limit = have + 40.0 * pace_ * operations_per_wave / tile_operations(s);
       sample(s, static_cast<std::size_t>(
                     std::ceil(std::min(std::max(for_error, growth * have), for_limit) - have)));
     }

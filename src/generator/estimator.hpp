@@ -48,6 +48,8 @@ class Estimator {
   void choose_guides();
   void prepare(bool is_rough);
   void sample(std::size_t stratum, std::size_t tiles);
+  /// Starts a stratum afresh if the tiles that it needs could be far wider. Returns whether any was.
+  bool widen_tiles(const std::vector<double>& needed);
   [[nodiscard]] Standing assess() const;
   /// Samples until the tolerance is met or out of reach. Returns a larger slice count if one is needed.
   std::optional<Index> sample_to_tolerance(bool is_rough);
@@ -66,6 +68,7 @@ class Estimator {
   Lessons inherited_;
   Strata layout_;
   Measurement measurement_;
+  double pace_;
   Index slices_;
   std::vector<std::unique_ptr<Stratum>> strata_;
   std::vector<SamplerPool> pools_;

@@ -39,6 +39,7 @@ Paths draw_paths(const Estimator& estimator, std::size_t count, const RandomKey&
   for (std::size_t s = 0; s < members.size(); ++s) {
     SamplerSetup setup = estimator.strata()[s]->setup();
     setup.width = column_block;
+    setup.width = tile_width(setup, static_cast<double>(members[s].size()));
     const Lattice& lattice = *setup.lattice;
     SamplerPool pool(setup, executor.workers());
     executor.for_each(

@@ -188,11 +188,10 @@ void Sampler::advance(Index k, const TileRequest& request) {
                stepper_ ? mode_noise_.view() : noise_.view(), now_.modes.view(), dimensions_, setup_.width});
 }
 
-void Sampler::record_segment(TrainingRecord& record) {
-  const bool is_last = segment_ + 1 == setup_.segments;
+void Sampler::record_segment(TrainingRecord& record, const Eigen::ArrayXd& prediction) {
   weights_.edit([&](Buffer<double>& weights) {
     for (std::size_t c = 0; c < setup_.width; ++c) {
-      const double level = weights[total][c] + (is_last ? 0.0 : weights[prediction][c]);
+      const double level = weights[total][c] + prediction[static_cast<Index>(c)];
       record.log_weights[segment_][c] = level - std::exchange(weights[last_cut][c], level);
     }
   });
@@ -200,23 +199,22 @@ void Sampler::record_segment(TrainingRecord& record) {
 
 void Sampler::cut(Index k, const TileRequest& request) {
   update_totals();
-  if (stepper_) stepper_->predict(weights_[prediction]);
+  const Eigen::ArrayXd prediction =
+      stepper_ ? stepper_->predict() : Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width));
   if (request.record != nullptr) {
-    record_segment(*request.record);
+    record_segment(*request.record, prediction);
     stepper_->add_prediction_derivatives(-1.0F, sink(request, segment_));
     stepper_->add_prediction_derivatives(1.0F, sink(request, segment_ + 1));
   } else if (!request.on_slice) {
-    resample(request.key.branch(1).at_slice(k));
+    resample(request.key.branch(1).at_slice(k), prediction);
     predict_next(k);
   }
   ++segment_;
 }
 
-void Sampler::resample(const RandomKey& key) {
+void Sampler::resample(const RandomKey& key, const Eigen::ArrayXd& prediction) {
   const auto width = static_cast<Index>(setup_.width);
-  const Buffer<double>& seen = weights_.on_host();
-  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(seen[total], width) +
-                          Eigen::Map<const Eigen::ArrayXd>(seen[prediction], width);
+  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(weights_.on_host()[total], width) + prediction;
   if (!to_uneven_shares(shares)) return;
 
   // Systematic resampling; every survivor then carries the mean weight, so the sum stays unbiased.
@@ -305,7 +303,7 @@ void Sampler::run(const TileRequest& request) {
   log_weights_ = weights_.on_host()[total];
   if (request.record == nullptr) return;
   stepper_->end_path(sink(request, segment_));
-  record_segment(*request.record);
+  record_segment(*request.record, Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width)));
   if (stream_) request.record->derivatives.copy_from(device_derivatives_);
 }
 

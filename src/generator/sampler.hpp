@@ -61,7 +61,7 @@ class Sampler {
   static double operations(const SamplerSetup& setup);
 
  private:
-  enum WeightRow : std::uint8_t { proposal_part, total, prediction, last_cut, weight_rows };
+  enum WeightRow : std::uint8_t { proposal_part, total, last_cut, weight_rows };
 
   Sampler(const SamplerSetup& setup, std::unique_ptr<Stream>&& stream);
   /// Its members are made within the scope, and so on the device.
@@ -76,9 +76,9 @@ class Sampler {
     return k == (segment_ + 1) * setup_.lattice->slices / setup_.segments;
   }
   void cut(Index k, const TileRequest& request);
-  void resample(const RandomKey& key);
+  void resample(const RandomKey& key, const Eigen::ArrayXd& prediction);
   void reject_foreign_paths();
-  void record_segment(TrainingRecord& record);
+  void record_segment(TrainingRecord& record, const Eigen::ArrayXd& prediction);
   /// Where the kernels add up a record's derivatives.
   Buffer<float>& derivatives(TrainingRecord& record) {
     return stream_ ? device_derivatives_ : record.derivatives;

@@ -191,8 +191,10 @@ void StartDensity::draw(const float* parameters, const RandomKey* key, Buffer<fl
     fill_normal(*key, local.data(), local.size());
     fill_uniform(key->branch(0), uniform.data(), uniform.size());
     // One path from each slice of the first coordinate's mixture: the wells then fill evenly.
-    for (std::size_t c = 0; c < columns; ++c)
-      uniform[0][c] = (static_cast<float>(c) + uniform[0][c]) / static_cast<float>(columns);
+    draw::add_ramp({.values = uniform[0],
+                    .factor = 1.0F / static_cast<float>(columns),
+                    .slope = 1.0F,
+                    .columns = columns});
   } else {
     scale(spread_.cwiseInverse());
   }
@@ -232,7 +234,7 @@ void StartDensity::draw(const float* parameters, const RandomKey* key, Buffer<fl
   }
   scale(spread_);
   const auto log_volume = static_cast<float>(spread_.array().log().sum());
-  for (std::size_t c = 0; c < columns; ++c) log_ratio[c] += log_volume;
+  draw::add_ramp({.values = log_ratio, .constant = log_volume, .columns = columns});
 }
 
 }  // namespace pathsum

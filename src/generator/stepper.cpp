@@ -140,13 +140,13 @@ void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_rat
   if (network_ && is_training) network_->backward(parameters, outputs, sink);
 }
 
-void Stepper::predict(double* out) {
+Eigen::ArrayXd Stepper::predict() {
   lookahead_->forward(proposal_.parameters.data() + proposal_.lookahead_offset, features_.view(),
                       {scratch_.data(), scratch_.size()}, scratch_.size());
-  std::fill_n(out, width_, 0.0);
-  for (std::size_t i = 0; i < dimensions_; ++i) {
-    for (std::size_t c = 0; c < width_; ++c) out[c] += scratch_[i][c];
-  }
+  const std::vector<float> ones(dimensions_, 1.0F);
+  Buffer<float> sums(1, width_);
+  multiply(DenseProduct<float>{{ones.data(), 1, dimensions_}, scratch_.view(), sums.view(), width_});
+  return Eigen::Map<const Eigen::ArrayXf>(sums.on_host().data(), static_cast<Index>(width_)).cast<double>();
 }
 
 void Stepper::add_prediction_derivatives(float sign, GradientSink<float> sink) {

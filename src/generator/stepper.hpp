@@ -33,7 +33,7 @@ class Stepper {
   void reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
 
   /// The log weight that each path is expected to gain from the slice last looked at.
-  void predict(double* out);
+  Eigen::ArrayXd predict();
   /// Adds `sign` times the derivatives of that prediction.
   void add_prediction_derivatives(float sign, GradientSink<float> sink);
 

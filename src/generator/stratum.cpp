@@ -32,7 +32,11 @@ Stratum::Stratum(const Study& study, const Question& question, const Strata& str
       question_(question),
       guide_(guide),
       key_(question.key.branch(100 * (attempt + 1) + number)),
-      setup_{.system = &study.system, .guide = &guide, .strata = &strata, .stratum = number} {}
+      setup_{.system = &study.system,
+             .guide = &guide,
+             .strata = &strata,
+             .stratum = number,
+             .device = study.options.device} {}
 
 void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
 
@@ -75,9 +79,10 @@ void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoa
   SamplerSetup setup = setup_;
   setup.lattice = &lattice;
   setup.segments = segments;
-  setup.width = segments > 1 ? column_block
-                             : std::min(setup.width,
-                                        std::max<std::size_t>(128, study_.system.traits().preferred_batch));
+  setup.width =
+      segments > 1 ? column_block
+                   : std::min(setup.width, std::max<std::size_t>({128, study_.system.traits().preferred_batch,
+                                                                  narrowest_tile(setup.device)}));
   SamplerPool pool(setup, study_.executor.workers());
   const TrainingSource source{
       .draw = [&](const RandomKey& key, std::size_t worker,
@@ -188,7 +193,7 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
   if (!lattice_ || lattice_->slices != slices)
     lattice_.emplace(system, guide_, question_.boundary(), question_.beta, slices, question_.ends);
   setup_.lattice = &*lattice_;
-  setup_.width = plain_width(system);
+  setup_.width = std::max(plain_width(system), narrowest_tile(setup_.device));
   setup_.windows = 1;
   const NetworkKind kind = study_.options.network;
   if (!proposal_) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "generator/gpu.hpp"
 #include "generator/trainer.hpp"
 
 namespace pathsum {
@@ -23,7 +24,11 @@ struct Question {
 /// Samplers for one setup, one per worker, made on first use.
 class SamplerPool {
  public:
-  SamplerPool(const SamplerSetup& setup, std::size_t workers) : setup_(setup), samplers_(workers) {}
+  SamplerPool(const SamplerSetup& setup, std::size_t workers) : setup_(setup), samplers_(workers) {
+    require_agreement(setup);
+  }
+
+  [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
 
   Sampler& operator[](std::size_t worker) {
     if (!samplers_[worker]) samplers_[worker] = std::make_unique<Sampler>(setup_);
