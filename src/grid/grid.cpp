@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "grid/level_sums.hpp"
 #include "grid/propagation.hpp"
 #include "grid/refinement.hpp"
 #include "grid/spectrum.hpp"
@@ -14,6 +15,10 @@ namespace {
 constexpr Index density_points = 201;
 /// Levels are left out whose weight is below exp(-this).
 constexpr double negligible_exponent = 40.0;
+/// Keeps the states and ripples of all levels under 400 MB.
+constexpr Index max_level_numbers = 5'000'000;
+/// Fewer points than this are propagated one by one, except in one dimension.
+constexpr std::size_t long_list = 20;
 
 std::vector<Index> first_indices(Index count, Index stride = 1) {
   std::vector<Index> indices(count);
@@ -124,83 +129,16 @@ void add_smooth_observables(const Study& study, Index first, Refinement& refinem
   }
 }
 
-/// K at many points of a real potential in one dimension, as sums over its levels.
-class LevelSums {
- public:
-  LevelSums(const Study& study, const Mesh& mesh, const Spectrum& spectrum)
-      : system_(study.system),
-        mesh_(mesh),
-        spectrum_(spectrum),
-        states_(spectrum.real_states().transpose()),
-        in_waves_(states_ * mesh.axes[0].sine_transform()),
-        excitations_(spectrum.energies().real().array() - spectrum.energies()[0].real()) {
-    const Profiles levels = spectrum.profiles(study, true);
-    momentum_strain_ = levels.strain.row(top_momentum);
-    ripples_ = levels.ripples[0].real().transpose();
-  }
-
-  /// Fills in the answer from `first` on, and returns the largest strain.
-  Vector add(std::span<const Ends> points, Index first, GridAnswer& answer) const {
-    Vector positions(2 * points.size());
-    for (Index p = 0; p < std::ssize(points); ++p)
-      positions.segment(2 * p, 2) << points[p].from, points[p].to;
-    Matrix halves = in_waves_ * mesh_.axes[0].waves_at(positions);
-    Eigen::Vector4d worst = Eigen::Vector4d::Zero();
-    Vector decay;
-    for (Index p = 0; p < std::ssize(points); ++p) {
-      const double beta = points[p].beta;
-      decay = (-0.5 * beta * excitations_).max(-150.0).exp();
-      auto ends = halves.middleCols<2>(2 * p);
-      ends.array().colwise() *= decay.array();
-      const double sum = std::max(std::abs(ends.col(0).dot(ends.col(1))), 1e-300);
-      const double noise = 3e-15 * (ends.col(0).cwiseAbs() + ends.col(1).cwiseAbs()).dot(decay) /
-                           std::sqrt(mesh_.axes[0].spacing());
-      const double lowest = spectrum_.energies()[0].real() + spectrum_.offset();
-      answer.values[first + p] = std::log(sum) - beta * lowest + system_.log_density_factor();
-      answer.rounding[first + p] = std::min(noise / sum, 1e3) + beta * spectrum_.rounding();
-      const Eigen::Vector4d strain = strain_from(ends.col(0), decay, points[p].to, beta, sum, noise) +
-                                     strain_from(ends.col(1), decay, points[p].from, beta, sum, noise);
-      answer.doubts[first + p] = strain.sum();
-      worst = worst.cwiseMax(strain);
-    }
-    return worst;
-  }
-
- private:
-  /// One end's part, from its state at half the time. The limits disturb the paths on their way, as they
-  /// would a level, and also where they arrive.
-  [[nodiscard]] Eigen::Vector4d strain_from(const Eigen::Ref<const Vector>& half, const Vector& decay,
-                                            const Vector& arrival, double beta, double kernel,
-                                            double noise) const {
-    Eigen::Vector4d strain(
-        end_strain(system_, mesh_, 0, low_end) * square(states_.col(0).dot(half)),
-        end_strain(system_, mesh_, 0, high_end) * square(states_.col(states_.cols() - 1).dot(half)),
-        momentum_strain_.dot(half.cwiseAbs2()), 0.0);
-    strain *= 0.5 * beta / (half.squaredNorm() + 1e-300);
-    const auto ripple = [&](Index at) { return std::abs(ripples_.col(at).dot(half.cwiseProduct(decay))); };
-    strain[top_momentum] +=
-        std::min(std::max(ripple_near(mesh_, 0, arrival, std::cref(ripple)) - noise, 0.0) / kernel, 1e3);
-    return strain;
-  }
-
-  const System& system_;
-  const Mesh& mesh_;
-  const Spectrum& spectrum_;
-  Matrix states_;  ///< One level in each row, as in the next two.
-  Matrix in_waves_;
-  Matrix ripples_;
-  Eigen::ArrayXd excitations_;
-  Vector momentum_strain_;
-};
-
 std::optional<GridAnswer> kernels_from_levels(const Study& study, std::span<const Ends> points,
                                               const Resolution& resolution) {
   const Mesh mesh = resolution.mesh();
-  const auto spectrum = Spectrum::solve(study, mesh, {.span = HUGE_VAL});
-  if (!spectrum) return std::nullopt;
+  // In several dimensions the levels may cost as much as propagating each point would.
+  const double affordable = mesh.axes.size() == 1 ? HUGE_VAL : 1e5 * static_cast<double>(mesh.size() * std::ssize(points));
+  const auto spectrum = Spectrum::solve(study, mesh, {.cut = resolution.cut, .levels = 1, .span = HUGE_VAL, .most_operations = affordable});
+  if (!spectrum || (mesh.axes.size() > 1 && mesh.size() * spectrum->energies().size() > max_level_numbers)) return std::nullopt;
   GridAnswer answer = blank_answer(mesh, std::ssize(points), 0, spectrum->operations());
   const LevelSums sums(study, mesh, *spectrum);
-  constexpr std::size_t tile = 256;
+  const std::size_t tile = mesh.axes.size() == 1 ? 256 : 32;
   const auto add = [&](std::size_t number, std::size_t) {
     const std::size_t first = number * tile;
     return sums.add(points.subspan(first, std::min(tile, points.size() - first)), static_cast<Index>(first),
@@ -233,7 +171,9 @@ std::vector<std::optional<Result>> kernels_on_one_grid(const Study& study, const
                                                      : kernel_by_propagation(study, points[0], resolution);
                                   },
                               .leading = first_indices(std::ssize(points)),
-                              .are_logarithms = true};
+                              .are_logarithms = true,
+                              // Where V has no floor, a wider box magnifies every error.
+                              .seeks_digits = !study.landscape.is_unbounded()};
   std::vector<std::optional<Result>> results(points.size());
   const std::optional<Refined> refined = refine(study, resolution_for_kernels(study, points), refinement);
   for (Index p = 0; refined && p < std::ssize(points); ++p) {
@@ -248,14 +188,12 @@ std::vector<std::optional<Result>> kernels_on_one_grid(const Study& study, const
 enum ThermalValue : std::uint8_t { log_z, energy, kinetic_energy, entropy, heat_capacity, first_observable };
 
 /// The share of Z that lies beyond each limit altogether, and so strains no level.
-Vector missing_share(const Mesh& mesh, const Spectrum& spectrum, double cut, double beta, double sum) {
+Vector missing_share(const Mesh& mesh, const Spectrum& spectrum, double beta, double sum) {
   const Index d = std::ssize(mesh.axes);
   Vector share = Vector::Zero(limit_row(d, low_end) + 1);
   for (Index a = 0; a < d; ++a)
     share[limit_row(a, top_momentum)] = 3.0 * std::exp(-0.5 * beta * square(mesh.axes[a].top_momentum()));
-  const double distance = std::max(cut - spectrum.energies()[0].real(), 0.0);
-  if (d > 1)
-    share.tail(1)[0] = static_cast<double>(spectrum.energies().size() + 1) * std::exp(-beta * distance) / sum;
+  share.tail(1)[0] = static_cast<double>(spectrum.energies().size() + 1) * std::exp(-beta * spectrum.distance_to_cut()) / sum;
   return share;
 }
 
@@ -299,7 +237,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
           (moves * (heat * (heat + 2.0) + std::abs(values[heat_capacity]))).sum() + lost * square(height);
       return Eigen::Vector<double, first_observable>(on_log_z, on_energy, on_energy, on_entropy, on_capacity);
     };
-    const Vector missing = missing_share(mesh, *spectrum, resolution.cut, beta, std::abs(sum));
+    const Vector missing = missing_share(mesh, *spectrum, beta, std::abs(sum));
     answer.strain = answer.strain.cwiseMax(beta * strain * sizes.matrix() + missing);
     answer.doubts.segment<first_observable>(b * each) = effect_of(strain.colwise().sum(), missing.sum());
     answer.rounding.segment<first_observable>(b * each) =
@@ -408,7 +346,7 @@ void keep_better(std::optional<Result> found, std::optional<Estimate> Result::* 
 }  // namespace
 
 std::vector<std::optional<Result>> kernel(const Study& study, const std::vector<Ends>& points) {
-  const bool by_levels = study.system.dimensions() == 1 && !study.system.traits().is_complex;
+  const bool by_levels = !study.system.traits().is_complex && (study.system.dimensions() == 1 || (study.system.dimensions() == 2 && points.size() >= long_list));
   std::vector<std::optional<Result>> results(points.size());
   if (by_levels) results = kernels_on_one_grid(study, points, true);
   for (std::size_t p = 0; p < points.size(); ++p) {
@@ -437,6 +375,8 @@ std::vector<std::optional<Result>> thermo(const Study& study, const std::vector<
   }
   return results;
 }
+
+bool is_hot(const Study& study, double beta) { return resolution_for_states(study, beta, 1).mesh().size() > 2500; }
 
 std::optional<Result> ground(const Study& study) {
   const int wanted = study.options.levels;

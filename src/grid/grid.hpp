@@ -15,4 +15,7 @@ std::vector<std::optional<Result>> kernel(const Study& study, const std::vector<
 std::vector<std::optional<Result>> thermo(const Study& study, const std::vector<double>& betas);
 std::optional<Result> ground(const Study& study);
 
+/// Whether the grid for ln Z would be so large as to take a good part of a second.
+bool is_hot(const Study& study, double beta);
+
 }  // namespace pathsum::grid

@@ -124,43 +124,51 @@ Matrix Axis::sine_transform() const {
   return transform;
 }
 
-Matrix Axis::waves_at(const Vector& positions) const {
+Matrix Axis::basis_at(const Vector& positions) const {
   Matrix waves = Matrix::Zero(size, positions.size());
   for (Index p = 0; p < positions.size(); ++p) {
     if (positions[p] <= low || positions[p] >= high) continue;
     waves.col(p) =
         std::sqrt(2.0 / width()) * turns(pi * (positions[p] - low) / width(), size + 1).tail(size).imag();
   }
-  return waves;
+  return sine_transform() * waves;
 }
-
-Matrix Axis::basis_at(const Vector& positions) const { return sine_transform() * waves_at(positions); }
 
 Vector Axis::density_at(const Vector& shares, double first, double last, Index count) const {
   // In the cosine of the angle it is a polynomial, known at Chebyshev's points: the barycentric formula.
-  const Index intervals = shares.size() + 1;
-  const Eigen::ArrayXd nodes = turns(pi / static_cast<double>(intervals), intervals + 1).real();
+  // Its nodes come in pairs +-c, which share a division.
+  const Index half = size + 1;
+  const Eigen::ArrayXd nodes = turns(0.5 * pi / static_cast<double>(half), half + 1).real();
   const double step = (last - first) / static_cast<double>(count - 1);
-  const Eigen::ArrayXd cosines =
-      (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real();
-  // The tiny term keeps a position that falls on a node finite.
-  const auto inverse_distance = [&](Index j) { return ((cosines - nodes[j]) + 1e-100).inverse(); };
-  Eigen::ArrayXd weights = 0.5 * (inverse_distance(0) + inverse_distance(intervals));
-  Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(count);
+  const Eigen::ArrayXd cosines = (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real() + 1e-40;
+  const Eigen::ArrayXd squares = cosines.square();
+  Eigen::ArrayXd weights = Eigen::ArrayXd::Zero(count);
+  Eigen::ArrayXd even = weights;
+  Eigen::ArrayXd odd = weights;
   Eigen::ArrayXd term(count);
-  for (Index j = 1; j < intervals; ++j) {
-    term = (j % 2 == 0 ? 1.0 : -1.0) * inverse_distance(j);
+  for (Index j = 0; j <= half; ++j) {
+    const double weight = (j % 2 == 0 ? 1.0 : -1.0) * (j == 0 || j == half ? 0.5 : 1.0);
+    // The tiny terms keep a position that falls on a node finite.
+    term = weight / ((squares - square(nodes[j])) + 1e-100);
     weights += term;
-    sum += shares[j - 1] * term;
+    if (j == 0) continue;
+    even += (shares[j - 1] + shares[2 * half - j - 1]) * term;
+    odd += nodes[j] * (shares[j - 1] - shares[2 * half - j - 1]) * term;
   }
   const Eigen::ArrayXd positions = Eigen::ArrayXd::LinSpaced(count, first, last);
-  return (positions > low && positions < high).select(sum / (weights * spacing()), 0.0);
+  return (positions > low && positions < high).select((even + odd / cosines) / (2.0 * spacing() * weights), 0.0);
 }
 
 Index Mesh::stride(std::size_t axis) const {
   Index count = 1;
   for (std::size_t a = 0; a < axis; ++a) count *= axes[a].size;
   return count;
+}
+
+double Mesh::cell_volume() const {
+  double volume = 1.0;
+  for (const Axis& axis : axes) volume *= axis.spacing();
+  return volume;
 }
 
 double Mesh::top_kinetic_energy() const {
@@ -171,8 +179,7 @@ double Mesh::top_kinetic_energy() const {
 
 Mesh Mesh::between(std::size_t axis) const {
   Mesh mesh = *this;
-  const double half = 0.5 * axes[axis].spacing();
-  mesh.axes[axis] = {axes[axis].low - half, axes[axis].high + half, axes[axis].size + 1};
+  mesh.axes[axis] = axes[axis].midpoints();
   return mesh;
 }
 
@@ -200,13 +207,22 @@ Matrix Mesh::interpolated(const Mesh& other, Matrix states) const {
   return states;
 }
 
-Vector Mesh::state_at(const Vector& point) const {
-  Vector state = Vector::Ones(1);
-  for (Index a = 0; a < point.size(); ++a) {
-    const Matrix product = state * axes[a].basis_at(point.segment(a, 1)).transpose();
-    state = product.reshaped();
+Matrix Mesh::states_at(const Matrix& points) const {
+  Matrix states = axes[0].basis_at(points.row(0));
+  for (Index a = 1; a < points.rows(); ++a) {
+    const Matrix factors = axes[a].basis_at(points.row(a));
+    Matrix products(states.rows() * factors.rows(), points.cols());
+    for (Index p = 0; p < points.cols(); ++p)
+      Eigen::Map<Matrix>(&products(0, p), states.rows(), factors.rows()).noalias() = states.col(p) * factors.col(p).transpose();
+    states = std::move(products);
   }
-  return state;
+  return states;
+}
+
+Matrix as_columns(std::span<const Ends> points) {
+  Matrix columns(points[0].from.size(), 2 * points.size());
+  for (Index p = 0; p < std::ssize(points); ++p) columns.middleCols<2>(2 * p) << points[p].from, points[p].to;
+  return columns;
 }
 
 ComplexVector Mesh::sample(const System& system, const Potential& function) const {

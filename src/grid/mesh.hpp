@@ -1,8 +1,9 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
-#include "potential/system.hpp"
+#include "potential/study.hpp"
 
 namespace pathsum {
 
@@ -16,6 +17,7 @@ struct Axis {
   [[nodiscard]] double spacing() const { return width() / static_cast<double>(size + 1); }
   [[nodiscard]] double point(Index j) const { return low + static_cast<double>(j + 1) * spacing(); }
   [[nodiscard]] Vector points() const { return Vector::LinSpaced(size, point(0), point(size - 1)); }
+  [[nodiscard]] Axis midpoints() const { return {low - 0.5 * spacing(), high + 0.5 * spacing(), size + 1}; }
   [[nodiscard]] double top_momentum() const;
 
   /// p^2 / 2, exact within the basis.
@@ -24,8 +26,6 @@ struct Axis {
   [[nodiscard]] Matrix sine_transform() const;
   /// Interpolates a state to the size + 1 midpoints.
   [[nodiscard]] Matrix to_midpoints() const;
-  /// Column p holds every standing wave at positions[p].
-  [[nodiscard]] Matrix waves_at(const Vector& positions) const;
   /// Column p holds every point's basis function at positions[p].
   [[nodiscard]] Matrix basis_at(const Vector& positions) const;
   /// A density at `count` evenly spaced positions, from its shares at the points and midpoints. It is a sum
@@ -39,6 +39,7 @@ struct Mesh {
 
   [[nodiscard]] Index size() const { return stride(axes.size()); }
   [[nodiscard]] Index stride(std::size_t axis) const;
+  [[nodiscard]] double cell_volume() const;
   [[nodiscard]] double top_kinetic_energy() const;
   /// The mesh of the midpoints along one axis.
   [[nodiscard]] Mesh between(std::size_t axis) const;
@@ -53,10 +54,13 @@ struct Mesh {
   }
   /// States of another mesh, on this one.
   [[nodiscard]] Matrix interpolated(const Mesh& other, Matrix states) const;
-  /// The state |point>, as far as the basis holds it.
-  [[nodiscard]] Vector state_at(const Vector& point) const;
+  /// The state |point> for each column, as far as the basis holds it.
+  [[nodiscard]] Matrix states_at(const Matrix& points) const;
   [[nodiscard]] ComplexVector sample(const System& system, const Potential& function) const;
 };
+
+/// Each `from`, followed by its `to`.
+Matrix as_columns(std::span<const Ends> points);
 
 /// V on a mesh, less its least real part so that a large offset costs no digits.
 struct MeshPotential {

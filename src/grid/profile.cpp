@@ -1,5 +1,8 @@
 #include "grid/profile.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace pathsum {
 namespace {
 
@@ -120,8 +123,8 @@ class Profiler {
       residual -= between.potential * halfway.col(s).array();
       const double aliased =
           is_integrated(system_) ? 0.0 : std::abs((residual * halfway.col(s).array()).sum());
-      const double left_out = 0.5 * (residual.abs2() * responses_[a]).sum();
-      out.strain(limit_row(static_cast<Index>(a), top_momentum), column) = safety * (aliased + left_out);
+      const double left_out = (residual.abs2() * responses_[a]).sum();
+      out.strain(limit_row(static_cast<Index>(a), top_momentum), column) = 0.5 * safety * (aliased + left_out);
       if (!out.ripples.empty()) out.ripples[a].col(column) = residual * responses_[a];
       density = halfway.col(s).array().square();
       out.marginals[a].col(column)(Eigen::seqN(0, between.mesh.axes[a].size, 2)) =
@@ -151,22 +154,21 @@ double end_strain(const System& system, const Mesh& mesh, Index axis, Limit end)
 
 double ripple_near(const Mesh& mesh, std::size_t axis, const Vector& point,
                    const std::function<double(Index)>& ripple) {
-  const Mesh between = mesh.between(axis);
+  std::array<Index, 4> strides{1};
   Index corner = 0;
-  double volume = 1.0;
   for (Index a = 0; a < point.size(); ++a) {
-    const Axis& line = between.axes[a];
+    const Axis line = a == static_cast<Index>(axis) ? mesh.axes[a].midpoints() : mesh.axes[a];
+    strides[a + 1] = strides[a] * line.size;
     const auto below = static_cast<Index>((point[a] - line.low) / line.spacing()) - 1;
-    corner += between.stride(a) * std::clamp<Index>(below, 0, line.size - 2);
-    volume *= line.spacing();
+    corner += strides[a] * std::clamp<Index>(below, 0, line.size - 2);
   }
   double largest = 0.0;
   for (Index steps = 0; steps < Index{1} << point.size(); ++steps) {
     Index at = corner;
-    for (Index a = 0; a < point.size(); ++a) at += (steps >> a & 1) * between.stride(a);
+    for (Index a = 0; a < point.size(); ++a) at += (steps >> a & 1) * strides[a];
     largest = std::max(largest, ripple(at));
   }
-  return safety * largest / std::sqrt(volume);
+  return safety * largest / std::sqrt(mesh.cell_volume());
 }
 
 template <class Scalar>

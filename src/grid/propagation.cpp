@@ -142,7 +142,7 @@ std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const 
   Eigen::Array2d log_norms = Eigen::Array2d::Zero();
   for (std::size_t side = 0; side < sides; ++side) {
     states[side].setZero(mesh.size(), planes);
-    states[side].col(0) = mesh.state_at(side == 0 ? ends.from : ends.to);
+    states[side].col(0) = mesh.states_at(side == 0 ? ends.from : ends.to);
   }
   std::array<Carried, 2> stages;
   for (Carried& stage : stages) {
@@ -171,6 +171,8 @@ std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const 
   out.strain = strain_of(study, mesh, potential, ends, half, whole, log_kernel.real());
   out.rounding = 1e-15 * (std::sqrt(steps) / std::abs(overlap) +
                           ends.beta * (hamiltonian.half_range() + std::abs(potential.offset)));
+  // Rounding scatters a little of each state everywhere, and that reaches the other end too.
+  out.rounding += 3e-16 * (whole.log_norms - log_kernel.real()).min(50.0).exp().sum() / std::sqrt(mesh.cell_volume());
   return out;
 }
 

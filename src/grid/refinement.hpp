@@ -5,22 +5,9 @@
 #include <vector>
 
 #include "grid/profile.hpp"
+#include "grid/resolution.hpp"
 
 namespace pathsum {
-
-/// How fine a calculation is: the box, the largest momentum and the contraction's cut.
-struct Resolution {
-  Vector low;
-  Vector high;
-  Vector momentum;
-  double cut = 0.0;
-
-  [[nodiscard]] Mesh mesh() const;
-};
-
-/// A first guess from WKB tails around the relevant wells.
-Resolution resolution_for_states(const Study& study, double beta, int levels);
-Resolution resolution_for_kernels(const Study& study, const std::vector<Ends>& points);
 
 /// The numbers from one resolution.
 struct GridAnswer {
@@ -51,6 +38,8 @@ struct Refinement {
   std::vector<Index> of_states;
   /// Turns an error of a leading value into a share of the wave function.
   double scale = 1.0;
+  /// Without a tolerance, whether to go on to more digits while they are cheap.
+  bool seeks_digits = true;
 };
 
 struct Refined {

@@ -205,9 +205,9 @@ bool Spectrum::solve_densely(const Study& study, const Request& request) {
     bases_ = take_bases(blocks);
     if (is_complex) imaginary = imaginary_part(bases_, potential_, real.rows());
   }
-  if (real.rows() < request.levels) return false;
   rounding_ = 4e-16 * real.diagonal().maxCoeff();
   operations_ = (is_complex ? 40.0 : 4.0) * std::pow(real.rows(), 3);
+  if (real.rows() < request.levels || operations_ > request.most_operations) return false;
   const double span = std::min(request.span, cut_);
   if (!is_complex) {
     Eigensystem<double> levels = lowest_eigenpairs(std::move(real), {.count = request.levels, .span = span});
@@ -230,8 +230,7 @@ Profiles Spectrum::profiles(const Study& study, bool keeps_ripples) const {
     const auto states = [&](Index first, Index count) {
       return expand<Scalar>(bases_, vectors.middleCols(first, count));
     };
-    const double distance = std::max(cut_ - energies_[0].real(), 0.1 * cut_);
-    return profile<Scalar>(study, mesh_, potential_, {energies_.size(), states, keeps_ripples, distance});
+    return profile<Scalar>(study, mesh_, potential_, {energies_.size(), states, keeps_ripples, distance_to_cut()});
   };
   return complex_vectors_.size() > 0 ? of(complex_vectors_) : of(real_vectors_);
 }

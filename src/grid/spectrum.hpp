@@ -19,6 +19,7 @@ class Spectrum {
     double span = 0.0;  ///< Levels within this of the lowest are wanted too, if they are below the cut.
     Index wells = 1;
     double accuracy = 0.0;              ///< That an iteration must reach.
+    double most_operations = HUGE_VAL;
     const Spectrum* earlier = nullptr;  ///< The same request's answer on another mesh, to start from.
   };
 
@@ -32,6 +33,8 @@ class Spectrum {
   [[nodiscard]] double rounding() const { return rounding_; }
   /// The part of that which an iteration leaves; a state is off by its root.
   [[nodiscard]] double iteration_error() const { return iteration_error_; }
+  /// From the lowest level to the states that a contraction left out.
+  [[nodiscard]] double distance_to_cut() const { return std::max(cut_ - energies_[0].real(), 0.1 * cut_); }
   /// What it cost, roughly.
   [[nodiscard]] double operations() const { return operations_; }
   [[nodiscard]] Profiles profiles(const Study& study, bool keeps_ripples = false) const;

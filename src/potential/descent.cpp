@@ -81,7 +81,7 @@ class Walker {
   void aim() {
     direction_ = -gradient_;
     std::array<double, memory> shares{};
-    const int oldest = std::max(0, stored_ - memory);
+    const int oldest = std::max(0, stored_ - static_cast<int>(std::min<Index>(memory, point_.size() + 1)));
     for (int age = stored_ - 1; age >= oldest; --age) {
       const int slot = age % memory;
       shares[slot] = moves_.col(slot).dot(direction_) / curvatures_[slot];

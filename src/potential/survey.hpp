@@ -36,6 +36,7 @@ struct Landscape {
   /// Set when V was defined nowhere, or a descent ended on the edge of its definition.
   std::optional<Vector> undefined;
 
+  [[nodiscard]] bool is_unbounded() const { return !drains.empty() && drains[0].threshold == -HUGE_VAL; }
   /// The wells whose weight at inverse temperature beta may matter.
   [[nodiscard]] std::vector<Well> relevant_wells(double beta) const;
   /// Whether the descents keep finding new relevant wells, so that there must be more.

@@ -65,21 +65,25 @@ std::string rows_of(const Paths& paths, std::size_t p) {
 
 std::string to_csv(const Report& report) {
   std::vector<std::string> columns;
-  std::string text;
-  for (const Result& result : report.results) {
-    for (const auto& [key, cell] : row_of(report.problem, result)) {
-      if (std::ranges::count(columns, key) != 0) continue;
-      text += (columns.empty() ? "" : ",") + csv_cell(key);
-      columns.push_back(key);
-    }
-  }
+  std::string header;
+  // A column may first appear in a later row, so each line keeps its number of cells.
+  std::vector<std::pair<std::string, std::size_t>> lines;
   for (const Result& result : report.results) {
     std::vector<std::string> cells(columns.size());
-    for (auto& [key, cell] : row_of(report.problem, result))
-      cells[std::ranges::find(columns, key) - columns.begin()] = std::move(cell);
-    text += fmt::format("\n{}", fmt::join(cells, ","));
+    for (auto& [key, cell] : row_of(report.problem, result)) {
+      const auto column = static_cast<std::size_t>(std::ranges::find(columns, key) - columns.begin());
+      if (column == columns.size()) {
+        header += (columns.empty() ? "" : ",") + csv_cell(key);
+        columns.push_back(key);
+        cells.emplace_back();
+      }
+      cells[column] = std::move(cell);
+    }
+    lines.emplace_back(fmt::to_string(fmt::join(cells, ",")), cells.size());
   }
-  return text + "\n";
+  std::string text = header + "\n";
+  for (const auto& [line, cells] : lines) text.append(line).append(columns.size() - cells, ',') += '\n';
+  return text;
 }
 
 std::string to_csv(const Paths& paths) {

@@ -1,3 +1,5 @@
+#include <array>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "pathsum/report.hpp"
@@ -10,64 +12,118 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json as_json(const Estimate& estimate) {
-  Json out{{"value", estimate.value}};
-  if (estimate.imag) out["imag"] = *estimate.imag;
-  out["error"] = estimate.error();
-  out["statistical"] = estimate.statistical;
-  out["systematic"] = estimate.systematic;
-  return out;
-}
+std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json as_json(const Density& density) {
-  Json out{{"x", density.x}, {"value", density.value}, {"error", density.error}};
-  if (!density.imag.empty()) out["imag"] = density.imag;
-  return out;
-}
+/// Appends results as text. A tree of them would cost more than it did to compute them.
+class Writer {
+ public:
+  Writer(std::string& text, double hbar) : text_(text), hbar_(hbar) {}
 
-template <class T>
-void add_if_set(Json& out, const char* key, const std::optional<T>& value) {
-  if (value) out[key] = *value;
-}
+  void write(const Result& result) {
+    text_ += '{';
+    if (result.method != Method::automatic) field("method", name_of(result.method));
+    if (result.point) {
+      field("from", result.point->from);
+      field("to", result.point->to);
+      field("time", result.point->time);
+    }
+    field("beta", result.beta);
+    field("temperature", result.temperature);
+    field("status", name_of(result.status));
+    field("warnings", result.warnings);
+    field("seconds", result.seconds);
+    for (const Field& named : result_fields) field(named.key, result.*named.member);
+    if (result.point && result.variational_bound)
+      field("variational_free_energy", scaled(*result.variational_bound, -hbar_));
+    if (result.point && !result.kernel) field("kernel", HUGE_VAL);
+    unless_empty("levels", result.levels);
+    unless_empty("observables", result.observables);
+    unless_empty("density", result.density);
+    field("effective_fraction", result.effective_fraction);
+    field("paths", result.paths);
+    field("slices", result.slices);
+    field("neurons", result.neurons);
+    field("relative_sum_error", result.relative_sum_error);
+    field("train_rmse", result.train_rmse);
+    field("test_rmse", result.test_rmse);
+    unless_empty("loss_history", result.loss_history);
+    field("projection_beta", result.projection_beta);
+    unless_empty("grid_points", result.grid_points);
+    text_ += '}';
+  }
 
-Json as_json(const Result& result, double hbar) {
-  Json out;
-  if (result.method != Method::automatic) out["method"] = name_of(result.method);
-  if (result.point) {
-    out["from"] = result.point->from;
-    out["to"] = result.point->to;
-    out["time"] = result.point->time;
+ private:
+  void separate() {
+    if (text_.back() != '{' && text_.back() != '[') text_ += ',';
   }
-  add_if_set(out, "beta", result.beta);
-  add_if_set(out, "temperature", result.temperature);
-  out["status"] = name_of(result.status);
-  out["warnings"] = result.warnings;
-  out["seconds"] = result.seconds;
-  for (const Field& field : result_fields) {
-    if (const auto& estimate = result.*field.member) out[std::string(field.key)] = as_json(*estimate);
+
+  template <class T>
+  void field(std::string_view key, const T& value) {
+    separate();
+    write(key);
+    text_ += ':';
+    write(value);
   }
-  if (result.point && result.variational_bound)
-    out["variational_free_energy"] = as_json(scaled(*result.variational_bound, -hbar));
-  if (result.point && !result.kernel) out["kernel"] = nullptr;
-  for (const Estimate& level : result.levels) out["levels"].push_back(as_json(level));
-  for (const Observable& observable : result.observables) {
-    Json entry{{"formula", observable.formula}};
-    entry.update(as_json(observable.mean));
-    out["observables"].push_back(entry);
+
+  template <class T>
+  void field(std::string_view key, const std::optional<T>& value) {
+    if (value) field(key, *value);
   }
-  for (const Density& density : result.density) out["density"].push_back(as_json(density));
-  add_if_set(out, "effective_fraction", result.effective_fraction);
-  add_if_set(out, "paths", result.paths);
-  add_if_set(out, "slices", result.slices);
-  add_if_set(out, "neurons", result.neurons);
-  add_if_set(out, "relative_sum_error", result.relative_sum_error);
-  add_if_set(out, "train_rmse", result.train_rmse);
-  add_if_set(out, "test_rmse", result.test_rmse);
-  if (!result.loss_history.empty()) out["loss_history"] = result.loss_history;
-  add_if_set(out, "projection_beta", result.projection_beta);
-  if (!result.grid_points.empty()) out["grid_points"] = result.grid_points;
-  return out;
-}
+
+  template <class T>
+  void unless_empty(std::string_view key, const std::vector<T>& items) {
+    if (!items.empty()) field(key, items);
+  }
+
+  /// One of our own words, which needs no escapes.
+  void write(std::string_view word) { text_.append(1, '"').append(word) += '"'; }
+  void write(const std::string& sentence) { text_ += compact(sentence); }
+  void write(std::integral auto count) { text_ += std::to_string(count); }
+
+  /// What a double can't hold is null.
+  void write(double number) {
+    std::array<char, 32> buffer{};
+    const std::string_view digits(buffer.data(), std::to_chars(buffer.data(), &buffer.back(), number).ptr);
+    text_ += std::isfinite(number) ? digits : "null";
+    // Readers take a number without a point for an integer.
+    if (std::isfinite(number) && number == std::trunc(number) && digits.find('e') == std::string_view::npos) text_ += ".0";
+  }
+
+  template <class T>
+  void write(const std::vector<T>& items) {
+    text_ += '[';
+    for (const T& item : items) {
+      separate();
+      write(item);
+    }
+    text_ += ']';
+  }
+
+  void write(const Estimate& estimate, const std::optional<std::string>& formula = {}) {
+    text_ += '{';
+    field("formula", formula);
+    field("value", estimate.value);
+    field("imag", estimate.imag);
+    field("error", estimate.error());
+    field("statistical", estimate.statistical);
+    field("systematic", estimate.systematic);
+    text_ += '}';
+  }
+
+  void write(const Observable& observable) { write(observable.mean, observable.formula); }
+
+  void write(const Density& density) {
+    text_ += '{';
+    field("x", density.x);
+    field("value", density.value);
+    field("error", density.error);
+    unless_empty("imag", density.imag);
+    text_ += '}';
+  }
+
+  std::string& text_;
+  double hbar_;
+};
 
 Json as_json(const Problem& problem) {
   if (problem.potential.empty() && !problem.table && !problem.surface && !problem.callback)
@@ -83,21 +139,22 @@ Json as_json(const Problem& problem) {
   return out;
 }
 
-std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 }  // namespace
 
 std::string_view version() { return PATHSUM_VERSION; }
 
 std::string to_json(const Report& report) {
-  // Result by result, so that a million of them never exist as one tree.
   std::string text =
       compact({{"version", version()}, {"problem", as_json(report.problem)}, {"seed", report.seed}});
   text.pop_back();
   text += ",\"results\":[";
-  for (const Result& result : report.results)
-    text += (&result == report.results.data() ? "\n" : ",\n") + compact(as_json(result, report.problem.hbar));
-  return text + "]}\n";
+  Writer writer(text, report.problem.hbar);
+  for (const Result& result : report.results) {
+    text += &result == report.results.data() ? "\n" : ",\n";
+    writer.write(result);
+  }
+  text += "]}\n";
+  return text;
 }
 
 }  // namespace pathsum

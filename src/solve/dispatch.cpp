@@ -61,12 +61,26 @@ void finish(const Problem& problem, const Study& study, Result& result) {
   derive_fields(problem, result);
 }
 
+/// From one list for each method to one list, question by question.
+std::vector<Result> compared(std::vector<std::vector<Result>> by_method) {
+  std::vector<Result> flat;
+  for (std::size_t question = 0; question < by_method[0].size(); ++question) {
+    std::vector<Result> rivals;
+    rivals.reserve(by_method.size());
+    for (std::vector<Result>& results : by_method) rivals.push_back(std::move(results[question]));
+    cross_check(rivals);
+    std::ranges::move(rivals, std::back_inserter(flat));
+  }
+  return flat;
+}
+
 }  // namespace
 
 std::vector<Result> dispatch(const Problem& problem, const Study& study, const Job& job) {
   const bool keeps_all = study.options.method == Method::all;
   const std::vector<Method> methods = methods_for(study, job);
-  std::vector<std::vector<Result>> answers(job.questions);
+  // Each method's results if all are kept, and otherwise just the best.
+  std::vector<std::vector<Result>> answers;
   std::vector<std::size_t> open(job.questions);
   std::iota(open.begin(), open.end(), 0);
   std::optional<InterpolationErrors> interpolation;
@@ -89,21 +103,14 @@ std::vector<Result> dispatch(const Problem& problem, const Study& study, const J
       const bool is_final = interpolation && !interpolation->add_to(open[n], result);
       finish(problem, study, result);
       if (keeps_all || (result.status == Status::unreliable && !is_final)) still_open.push_back(open[n]);
-      std::vector<Result>& kept = answers[open[n]];
-      if (keeps_all || kept.empty()) {
-        kept.push_back(std::move(result));
-      } else if (result.status != Status::unreliable || leading_error(result) < leading_error(kept[0])) {
-        kept[0] = std::move(result);
-      }
+      if (keeps_all || answers.empty()) continue;
+      Result& kept = answers[0][open[n]];
+      if (result.status != Status::unreliable || leading_error(result) < leading_error(kept)) kept = std::move(result);
     }
+    if (keeps_all || answers.empty()) answers.push_back(std::move(results));
     open = std::move(still_open);
   }
-  std::vector<Result> flat;
-  for (std::vector<Result>& kept : answers) {
-    cross_check(kept);
-    std::ranges::move(kept, std::back_inserter(flat));
-  }
-  return flat;
+  return answers.size() == 1 ? std::move(answers[0]) : compared(std::move(answers));
 }
 
 }  // namespace pathsum

@@ -1,6 +1,7 @@
 #include "pathsum/solve.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "expansion/expansion.hpp"
 #include "generator/generator.hpp"
@@ -31,9 +32,12 @@ std::vector<Result> within_reach(std::vector<std::optional<Result>> found) {
   return results;
 }
 
-/// In three dimensions a grid takes seconds, and sampling a few digits takes less.
-bool sampling_is_cheaper(const Study& study) {
-  return study.system.dimensions() == 3 && study.tolerance >= 5e-4 && !study.system.traits().is_complex;
+/// A grid in three dimensions, or a hot one in two, takes seconds, and sampling a few digits takes less.
+bool sampling_is_cheaper(const Study& study, std::span<const double> betas = {}) {
+  if (study.tolerance < 5e-4 || study.system.traits().is_complex) return false;
+  const Index d = study.system.dimensions();
+  // One grid serves a whole list of temperatures.
+  return d == 3 || (d == 2 && !betas.empty() && betas.size() < 4 && grid::is_hot(study, std::ranges::min(betas)));
 }
 
 /// The study with its ways out closed, and contact with the fence as a last observable.
@@ -43,10 +47,6 @@ Study with_fence(const Study& study, const Confinement& confinement) {
   closed.system.potential = fenced(study.system.potential, *confinement.fence);
   closed.observables.push_back(fence_contact(study.system.potential, *confinement.fence));
   return closed;
-}
-
-bool is_unbounded(const Landscape& landscape) {
-  return !landscape.drains.empty() && landscape.drains[0].threshold == -HUGE_VAL;
 }
 
 std::vector<Result> kernels_by(Method method, const Study& study, const std::vector<Ends>& ends) {
@@ -87,7 +87,7 @@ std::vector<Result> kernel(const Problem& problem, const std::vector<KernelPoint
   };
   return dispatch(
       problem, surveyed,
-      {points.size(), solve, true, sampling_is_cheaper(surveyed) || is_unbounded(surveyed.landscape)});
+      {points.size(), solve, true, sampling_is_cheaper(surveyed) || surveyed.landscape.is_unbounded()});
 }
 
 std::vector<Result> thermo(const Problem& problem, const std::vector<double>& betas, const Options& options) {
@@ -106,7 +106,7 @@ std::vector<Result> thermo(const Problem& problem, const std::vector<double>& be
     return results;
   };
   return dispatch(problem, surveyed,
-                  {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed)});
+                  {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed, betas)});
 }
 
 std::vector<Result> ground(const Problem& problem, const Options& options) {
