@@ -45,7 +45,7 @@ Outcome ask_model(const Values& values, const Options& options) {
   Report report{model.problem(), options.seed, model.kernel(asked_points(values), changes, options)};
   report.problem.mass = changes.mass.value_or(report.problem.mass);
   for (const auto& [name, value] : changes.parameters) report.problem.parameters[name] = value;
-  return {report};
+  return {std::move(report)};
 }
 
 Outcome draw(const Values& values, const Problem& problem, const Options& options) {

@@ -160,10 +160,12 @@ TEST(Grid, ALongListInTwoDimensionsHasTrueErrorBars) {
   const std::vector<float> noise = normals({}, 120);
   std::vector<KernelPoint> points;
   for (std::size_t n = 0; n < noise.size(); n += 4)
-    points.push_back({{noise[n], noise[n + 1]}, {noise[n + 2], noise[n + 3]}, 1.0 + 0.01 * static_cast<double>(n)});
+    points.push_back(
+        {{noise[n], noise[n + 1]}, {noise[n + 2], noise[n + 3]}, 1.0 + 0.01 * static_cast<double>(n)});
   const double half = std::sqrt(0.5);
   for (const double tolerance : {1e-2, 1e-5}) {
-    const std::vector<Result> results = kernel({"0.5*(x^2 + y^2) + 0.75*(x - y)^2"}, points, {.method = Method::grid, .tolerance = tolerance});
+    const std::vector<Result> results = kernel({"0.5*(x^2 + y^2) + 0.75*(x - y)^2"}, points,
+                                               {.method = Method::grid, .tolerance = tolerance});
     for (std::size_t n = 0; n < points.size(); ++n) {
       const auto& [from, to, time] = points[n];
       const auto exact = oscillator_log_kernel(half * (from[0] + from[1]), half * (to[0] + to[1]), time) +

@@ -20,13 +20,40 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 template <class T>
 concept HasFields = requires(T& self) { for_fields(self, [](const char*, auto&) {}); };
 
+/// T's field names as Python strings, in the order of for_fields. They are made once, and never freed.
+template <class T>
+const std::vector<nb::handle>& keys_of() {
+  static const std::vector<nb::handle> keys = [] {
+    std::vector<nb::handle> names;
+    const T blank{};
+    for_fields(blank,
+               [&](const char* name, const auto&) { names.emplace_back(PyUnicode_InternFromString(name)); });
+    return names;
+  }();
+  return keys;
+}
+
+/// Fills the record's __dict__ at once, as unpickling does; a frozen dataclass's __init__ is slow.
+template <class T>
+nb::object record_of(const nb::dict& fields) {
+  // Not a static's initialiser: an import may release the GIL, and another thread would block on its guard.
+  static nb::handle type;
+  if (!type.is_valid())
+    type = nb::object(nb::module_::import_("pathsum._records").attr(class_name<T>)).release();
+  nb::object record = nb::steal(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
+  if (!record.is_valid() || PyObject_GenericSetDict(record.ptr(), fields.ptr(), nullptr) != 0)
+    throw nb::python_error();
+  return record;
+}
+
 template <class T>
 nb::object to_python(const T& source) {
   if constexpr (HasFields<T>) {
     nb::dict fields;
-    for_fields(source, [&](const char* name, const auto& field) { fields[name] = to_python(field); });
+    auto key = keys_of<T>().begin();
+    for_fields(source, [&](const char*, const auto& field) { fields[*key++] = to_python(field); });
     if constexpr (class_name<T> != nullptr) {
-      return nb::module_::import_("pathsum._records").attr(class_name<T>)(**fields);
+      return record_of<T>(fields);
     } else {
       return fields;
     }
@@ -68,7 +95,9 @@ void read(nb::handle source, T& target, const char* name) {
   if constexpr (HasFields<T>) {
     const nb::dict fields =
         nb::isinstance<nb::dict>(source) ? nb::borrow<nb::dict>(source) : nb::dict(source.attr("__dict__"));
-    for_fields(target, [&](const char* key, auto& field) { read(fields.get(key, nb::none()), field, key); });
+    auto key = keys_of<T>().begin();
+    for_fields(target,
+               [&](const char* label, auto& field) { read(fields.get(*key++, nb::none()), field, label); });
   } else if constexpr (is_a<T, std::optional>) {
     read(source, target.emplace(), name);
   } else if constexpr (is_a<T, std::shared_ptr>) {

@@ -199,15 +199,17 @@ def make_results(
     found: Iterable[Mapping[str, Any]], problem: Mapping[str, Any], options: Mapping[str, Any]
 ) -> list[Result]:
     asked = _Asked(problem=problem, seed=options.get("seed"))
-    return [
-        Result(**{**fields, "warnings": [*map(in_python_terms, fields["warnings"])]}, _asked=asked)
-        for fields in found
-    ]
+    results = []
+    for fields in found:
+        result = object.__new__(Result)  # as unpickling does; a frozen dataclass's __init__ is slow
+        vars(result).update(fields, warnings=[*map(in_python_terms, fields["warnings"])], _asked=asked)
+        results.append(result)
+    return results
 
 
 def checked(answer: T, results: Sequence[Result], check: bool) -> T:
     """Raises for an unreliable result, and passes the other results' remarks on as warnings."""
-    if not check:
+    if not check or all(result.status == "ok" and not result.warnings for result in results):
         return answer
     unreliable = [result for result in results if result.status == "unreliable"]
     remarks = dict.fromkeys(text for result in unreliable or results for text in result.warnings)

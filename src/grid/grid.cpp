@@ -133,9 +133,12 @@ std::optional<GridAnswer> kernels_from_levels(const Study& study, std::span<cons
                                               const Resolution& resolution) {
   const Mesh mesh = resolution.mesh();
   // In several dimensions the levels may cost as much as propagating each point would.
-  const double affordable = mesh.axes.size() == 1 ? HUGE_VAL : 1e5 * static_cast<double>(mesh.size() * std::ssize(points));
-  const auto spectrum = Spectrum::solve(study, mesh, {.cut = resolution.cut, .levels = 1, .span = HUGE_VAL, .most_operations = affordable});
-  if (!spectrum || (mesh.axes.size() > 1 && mesh.size() * spectrum->energies().size() > max_level_numbers)) return std::nullopt;
+  const double affordable =
+      mesh.axes.size() == 1 ? HUGE_VAL : 1e5 * static_cast<double>(mesh.size() * std::ssize(points));
+  const auto spectrum = Spectrum::solve(
+      study, mesh, {.cut = resolution.cut, .levels = 1, .span = HUGE_VAL, .most_operations = affordable});
+  if (!spectrum || (mesh.axes.size() > 1 && mesh.size() * spectrum->energies().size() > max_level_numbers))
+    return std::nullopt;
   GridAnswer answer = blank_answer(mesh, std::ssize(points), 0, spectrum->operations());
   const LevelSums sums(study, mesh, *spectrum);
   const std::size_t tile = mesh.axes.size() == 1 ? 256 : 32;
@@ -193,7 +196,8 @@ Vector missing_share(const Mesh& mesh, const Spectrum& spectrum, double beta, do
   Vector share = Vector::Zero(limit_row(d, low_end) + 1);
   for (Index a = 0; a < d; ++a)
     share[limit_row(a, top_momentum)] = 3.0 * std::exp(-0.5 * beta * square(mesh.axes[a].top_momentum()));
-  share.tail(1)[0] = static_cast<double>(spectrum.energies().size() + 1) * std::exp(-beta * spectrum.distance_to_cut()) / sum;
+  share.tail(1)[0] = static_cast<double>(spectrum.energies().size() + 1) *
+                     std::exp(-beta * spectrum.distance_to_cut()) / sum;
   return share;
 }
 
@@ -346,7 +350,9 @@ void keep_better(std::optional<Result> found, std::optional<Estimate> Result::* 
 }  // namespace
 
 std::vector<std::optional<Result>> kernel(const Study& study, const std::vector<Ends>& points) {
-  const bool by_levels = !study.system.traits().is_complex && (study.system.dimensions() == 1 || (study.system.dimensions() == 2 && points.size() >= long_list));
+  const bool by_levels =
+      !study.system.traits().is_complex &&
+      (study.system.dimensions() == 1 || (study.system.dimensions() == 2 && points.size() >= long_list));
   std::vector<std::optional<Result>> results(points.size());
   if (by_levels) results = kernels_on_one_grid(study, points, true);
   for (std::size_t p = 0; p < points.size(); ++p) {
@@ -376,7 +382,9 @@ std::vector<std::optional<Result>> thermo(const Study& study, const std::vector<
   return results;
 }
 
-bool is_hot(const Study& study, double beta) { return resolution_for_states(study, beta, 1).mesh().size() > 2500; }
+bool is_hot(const Study& study, double beta) {
+  return resolution_for_states(study, beta, 1).mesh().size() > 2500;
+}
 
 std::optional<Result> ground(const Study& study) {
   const int wanted = study.options.levels;

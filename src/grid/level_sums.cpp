@@ -39,7 +39,8 @@ Vector LevelSums::add(std::span<const Ends> points, Index first, GridAnswer& ans
     sum.kernel = std::max(std::abs(ends.col(0).dot(ends.col(1))), 1e-300);
     sum.noise = 3e-15 * peak_ * (ends.col(0).cwiseAbs() + ends.col(1).cwiseAbs()).dot(sum.decay);
     answer.values[first + p] = std::log(sum.kernel) - sum.beta * lowest + system_.log_density_factor();
-    const double shifted = sum.beta * spectrum_.rounding() * ends.col(0).cwiseProduct(ends.col(1)).cwiseAbs().sum();
+    const double shifted =
+        sum.beta * spectrum_.rounding() * ends.col(0).cwiseProduct(ends.col(1)).cwiseAbs().sum();
     answer.rounding[first + p] = std::min((sum.noise + shifted) / sum.kernel, 1e3);
     strain.setZero();
     add_strain(sum, ends.col(0), points[p].to, strain);
@@ -50,8 +51,8 @@ Vector LevelSums::add(std::span<const Ends> points, Index first, GridAnswer& ans
   return worst;
 }
 
-/// One end's part, from its state at half the time. The limits disturb the paths on their way, as they would a
-/// level, and also where they arrive.
+/// One end's part, from its state at half the time. The limits disturb the paths on their way, as they would
+/// a level, and also where they arrive.
 void LevelSums::add_strain(const Sum& sum, const Eigen::Ref<const Vector>& half, const Vector& arrival,
                            Vector& strain) const {
   const double weight = 0.5 * sum.beta / (half.squaredNorm() + 1e-300);
@@ -62,14 +63,18 @@ void LevelSums::add_strain(const Sum& sum, const Eigen::Ref<const Vector>& half,
       const double share = faces_[2 * a + end].transpose().lazyProduct(half).squaredNorm();
       strain[limit_row(a, end)] += weight * share * end_strain(system_, mesh_, a, end);
     }
-    const auto ripple = [&](Index at) { return std::abs(ripples_[a].col(at).dot(half.cwiseProduct(sum.decay))); };
+    const auto ripple = [&](Index at) {
+      return std::abs(ripples_[a].col(at).dot(half.cwiseProduct(sum.decay)));
+    };
     const Index row = limit_row(a, top_momentum);
-    strain[row] += weight * strains_.col(row).dot(half.cwiseAbs2()) + as_share(ripple_near(mesh_, a, arrival, std::cref(ripple)));
+    strain[row] += weight * strains_.col(row).dot(half.cwiseAbs2()) +
+                   as_share(ripple_near(mesh_, a, arrival, std::cref(ripple)));
   }
   if (arrival.size() == 1) return;
   // A contraction bends the states that it keeps, and leaves out those above its cut.
   const double distance = spectrum_.distance_to_cut();
-  const double bent = std::sqrt(strains_.rightCols<1>().dot(half.cwiseProduct(sum.decay).cwiseAbs2()) / distance);
+  const double bent =
+      std::sqrt(strains_.rightCols<1>().dot(half.cwiseProduct(sum.decay).cwiseAbs2()) / distance);
   strain[strain.size() - 1] += as_share(0.1 * peak_ * (bent + peak_ * std::exp(-sum.beta * distance)));
 }
 

@@ -24,7 +24,8 @@ class LevelSums {
     double noise = 0.0;
   };
 
-  void add_strain(const Sum& sum, const Eigen::Ref<const Vector>& half, const Vector& arrival, Vector& strain) const;
+  void add_strain(const Sum& sum, const Eigen::Ref<const Vector>& half, const Vector& arrival,
+                  Vector& strain) const;
 
   const System& system_;
   const Mesh& mesh_;

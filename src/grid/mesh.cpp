@@ -140,7 +140,8 @@ Vector Axis::density_at(const Vector& shares, double first, double last, Index c
   const Index half = size + 1;
   const Eigen::ArrayXd nodes = turns(0.5 * pi / static_cast<double>(half), half + 1).real();
   const double step = (last - first) / static_cast<double>(count - 1);
-  const Eigen::ArrayXd cosines = (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real() + 1e-40;
+  const Eigen::ArrayXd cosines =
+      (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real() + 1e-40;
   const Eigen::ArrayXd squares = cosines.square();
   Eigen::ArrayXd weights = Eigen::ArrayXd::Zero(count);
   Eigen::ArrayXd even = weights;
@@ -156,7 +157,8 @@ Vector Axis::density_at(const Vector& shares, double first, double last, Index c
     odd += nodes[j] * (shares[j - 1] - shares[2 * half - j - 1]) * term;
   }
   const Eigen::ArrayXd positions = Eigen::ArrayXd::LinSpaced(count, first, last);
-  return (positions > low && positions < high).select((even + odd / cosines) / (2.0 * spacing() * weights), 0.0);
+  return (positions > low && positions < high)
+      .select((even + odd / cosines) / (2.0 * spacing() * weights), 0.0);
 }
 
 Index Mesh::stride(std::size_t axis) const {
@@ -213,7 +215,8 @@ Matrix Mesh::states_at(const Matrix& points) const {
     const Matrix factors = axes[a].basis_at(points.row(a));
     Matrix products(states.rows() * factors.rows(), points.cols());
     for (Index p = 0; p < points.cols(); ++p)
-      Eigen::Map<Matrix>(&products(0, p), states.rows(), factors.rows()).noalias() = states.col(p) * factors.col(p).transpose();
+      Eigen::Map<Matrix>(&products(0, p), states.rows(), factors.rows()).noalias() =
+          states.col(p) * factors.col(p).transpose();
     states = std::move(products);
   }
   return states;

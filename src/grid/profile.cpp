@@ -124,7 +124,8 @@ class Profiler {
       const double aliased =
           is_integrated(system_) ? 0.0 : std::abs((residual * halfway.col(s).array()).sum());
       const double left_out = (residual.abs2() * responses_[a]).sum();
-      out.strain(limit_row(static_cast<Index>(a), top_momentum), column) = 0.5 * safety * (aliased + left_out);
+      out.strain(limit_row(static_cast<Index>(a), top_momentum), column) =
+          0.5 * safety * (aliased + left_out);
       if (!out.ripples.empty()) out.ripples[a].col(column) = residual * responses_[a];
       density = halfway.col(s).array().square();
       out.marginals[a].col(column)(Eigen::seqN(0, between.mesh.axes[a].size, 2)) =

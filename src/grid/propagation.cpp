@@ -172,7 +172,8 @@ std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const 
   out.rounding = 1e-15 * (std::sqrt(steps) / std::abs(overlap) +
                           ends.beta * (hamiltonian.half_range() + std::abs(potential.offset)));
   // Rounding scatters a little of each state everywhere, and that reaches the other end too.
-  out.rounding += 3e-16 * (whole.log_norms - log_kernel.real()).min(50.0).exp().sum() / std::sqrt(mesh.cell_volume());
+  out.rounding +=
+      3e-16 * (whole.log_norms - log_kernel.real()).min(50.0).exp().sum() / std::sqrt(mesh.cell_volume());
   return out;
 }
 

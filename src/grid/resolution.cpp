@@ -18,7 +18,9 @@ constexpr Index cheap_size = 170;
 /// resolution is aimed by the strain.
 template <class Guess>
 Resolution first_resolution(const Study& study, double scale, Guess guess) {
-  const auto aimed_at = [&](double share) { return guess(std::clamp(1.5 - 0.75 * std::log(share), 7.0, 32.0)); };
+  const auto aimed_at = [&](double share) {
+    return guess(std::clamp(1.5 - 0.75 * std::log(share), 7.0, 32.0));
+  };
   if (!study.options.tolerance && study.system.dimensions() == 1) {
     Resolution fine = aimed_at(full_accuracy);
     if (fine.mesh().size() <= cheap_size) return fine;
@@ -140,7 +142,8 @@ Mesh Resolution::mesh() const {
 
 Resolution resolution_for_states(const Study& study, double beta, int levels) {
   const double scale = beta == infinity ? study.landscape.wells.front().zero_point_energy() : 1.0;
-  return first_resolution(study, scale, [&](double exponent) { return around_wells(study, beta, levels, exponent); });
+  return first_resolution(study, scale,
+                          [&](double exponent) { return around_wells(study, beta, levels, exponent); });
 }
 
 Resolution resolution_for_kernels(const Study& study, const std::vector<Ends>& points) {

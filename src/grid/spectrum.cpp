@@ -230,7 +230,8 @@ Profiles Spectrum::profiles(const Study& study, bool keeps_ripples) const {
     const auto states = [&](Index first, Index count) {
       return expand<Scalar>(bases_, vectors.middleCols(first, count));
     };
-    return profile<Scalar>(study, mesh_, potential_, {energies_.size(), states, keeps_ripples, distance_to_cut()});
+    return profile<Scalar>(study, mesh_, potential_,
+                           {energies_.size(), states, keeps_ripples, distance_to_cut()});
   };
   return complex_vectors_.size() > 0 ? of(complex_vectors_) : of(real_vectors_);
 }

@@ -18,7 +18,7 @@ class Spectrum {
     Index levels = 0;
     double span = 0.0;  ///< Levels within this of the lowest are wanted too, if they are below the cut.
     Index wells = 1;
-    double accuracy = 0.0;              ///< That an iteration must reach.
+    double accuracy = 0.0;  ///< That an iteration must reach.
     double most_operations = HUGE_VAL;
     const Spectrum* earlier = nullptr;  ///< The same request's answer on another mesh, to start from.
   };

@@ -86,7 +86,8 @@ class Writer {
     const std::string_view digits(buffer.data(), std::to_chars(buffer.data(), &buffer.back(), number).ptr);
     text_ += std::isfinite(number) ? digits : "null";
     // Readers take a number without a point for an integer.
-    if (std::isfinite(number) && number == std::trunc(number) && digits.find('e') == std::string_view::npos) text_ += ".0";
+    if (std::isfinite(number) && number == std::trunc(number) && digits.find('e') == std::string_view::npos)
+      text_ += ".0";
   }
 
   template <class T>

@@ -19,7 +19,8 @@ std::string aligned(const Cells& rows) {
   }
   std::string text;
   for (const auto& row : rows) {
-    for (std::size_t c = 0; c < row.size(); ++c) text.append(row[c]).append(widths[c] - row[c].size() + 3, ' ');
+    for (std::size_t c = 0; c < row.size(); ++c)
+      text.append(row[c]).append(widths[c] - row[c].size() + 3, ' ');
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }

@@ -105,7 +105,8 @@ std::vector<Result> dispatch(const Problem& problem, const Study& study, const J
       if (keeps_all || (result.status == Status::unreliable && !is_final)) still_open.push_back(open[n]);
       if (keeps_all || answers.empty()) continue;
       Result& kept = answers[0][open[n]];
-      if (result.status != Status::unreliable || leading_error(result) < leading_error(kept)) kept = std::move(result);
+      if (result.status != Status::unreliable || leading_error(result) < leading_error(kept))
+        kept = std::move(result);
     }
     if (keeps_all || answers.empty()) answers.push_back(std::move(results));
     open = std::move(still_open);

@@ -37,7 +37,8 @@ bool sampling_is_cheaper(const Study& study, std::span<const double> betas = {})
   if (study.tolerance < 5e-4 || study.system.traits().is_complex) return false;
   const Index d = study.system.dimensions();
   // One grid serves a whole list of temperatures.
-  return d == 3 || (d == 2 && !betas.empty() && betas.size() < 4 && grid::is_hot(study, std::ranges::min(betas)));
+  return d == 3 ||
+         (d == 2 && !betas.empty() && betas.size() < 4 && grid::is_hot(study, std::ranges::min(betas)));
 }
 
 /// The study with its ways out closed, and contact with the fence as a last observable.
@@ -105,8 +106,9 @@ std::vector<Result> thermo(const Problem& problem, const std::vector<double>& be
     }
     return results;
   };
-  return dispatch(problem, surveyed,
-                  {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed, betas)});
+  return dispatch(
+      problem, surveyed,
+      {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed, betas)});
 }
 
 std::vector<Result> ground(const Problem& problem, const Options& options) {
