@@ -176,6 +176,13 @@ TEST(Grid, ALongListInTwoDimensionsHasTrueErrorBars) {
   }
 }
 
+TEST(Grid, AGroundStateIsSharedAmongFourWellsThatHardlyTunnel) {
+  Options options = on_grid();
+  options.observables = {"x*y", "x"};
+  const Result result = ground({"2*(x^2 - 4)^2 + 2*(y^2 - 4)^2"}, options)[0];
+  for (const Observable& observable : result.observables) EXPECT_NEAR(observable.mean.value, 0.0, 1e-3);
+}
+
 TEST(Grid, OneGridServesAnUnsortedListOfTemperatures) {
   const std::vector<double> betas{30.0, 0.2, 4.0, 0.2, 900.0};
   const std::vector<Result> results = thermo({"0.5*x^2"}, betas, on_grid());

@@ -9,8 +9,9 @@ LevelSums::LevelSums(const Study& study, const Mesh& mesh, const Spectrum& spect
       mesh_(mesh),
       spectrum_(spectrum),
       excitations_(spectrum.energies().real().array() - spectrum.energies()[0].real()),
-      peak_(1.0 / std::sqrt(mesh.cell_volume())),
-      states_(spectrum.real_states().transpose()) {
+      peak_(1.0 / std::sqrt(mesh.cell_volume())) {
+  const Matrix states = spectrum.real_states();
+  in_waves_ = mesh.sine_transformed(states).transpose();
   const Profiles levels = spectrum.profiles(study, true);
   strains_ = levels.strain.transpose();
   for (std::size_t a = 0; a < mesh.axes.size(); ++a) {
@@ -20,13 +21,13 @@ LevelSums::LevelSums(const Study& study, const Mesh& mesh, const Spectrum& spect
       for (Index p = 0; p < mesh.size(); ++p) {
         if (p / mesh.stride(a) % mesh.axes[a].size == end) face.push_back(p);
       }
-      faces_.emplace_back(states_(Eigen::indexing::all, face));
+      faces_.emplace_back(states(face, Eigen::indexing::all).transpose());
     }
   }
 }
 
 Vector LevelSums::add(std::span<const Ends> points, Index first, GridAnswer& answer) const {
-  Matrix halves = states_ * mesh_.states_at(as_columns(points));
+  Matrix halves = in_waves_ * mesh_.waves_at(as_columns(points));
   const double lowest = spectrum_.energies()[0].real() + spectrum_.offset();
   Vector worst = Vector::Zero(strains_.cols());
   Vector strain(strains_.cols());

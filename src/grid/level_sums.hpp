@@ -33,7 +33,7 @@ class LevelSums {
   Eigen::ArrayXd excitations_;
   double peak_;  ///< The largest value that a state of unit norm can have.
   // These have one row for each level.
-  Matrix states_;
+  Matrix in_waves_;
   Matrix strains_;
   std::vector<Matrix> ripples_;
   std::vector<Matrix> faces_;  ///< The states next to the low and the high end of each axis.

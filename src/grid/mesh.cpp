@@ -124,14 +124,18 @@ Matrix Axis::sine_transform() const {
   return transform;
 }
 
-Matrix Axis::basis_at(const Vector& positions) const {
+Matrix Axis::waves_at(const Vector& positions) const {
   Matrix waves = Matrix::Zero(size, positions.size());
   for (Index p = 0; p < positions.size(); ++p) {
     if (positions[p] <= low || positions[p] >= high) continue;
-    waves.col(p) =
-        std::sqrt(2.0 / width()) * turns(pi * (positions[p] - low) / width(), size + 1).tail(size).imag();
+    const Complex turn = std::polar(1.0, pi * (positions[p] - low) / width());
+    Complex wave = std::sqrt(2.0 / width());
+    for (double& value : waves.col(p)) {
+      wave *= turn;
+      value = wave.imag();
+    }
   }
-  return sine_transform() * waves;
+  return waves;
 }
 
 Vector Axis::density_at(const Vector& shares, double first, double last, Index count) const {
@@ -203,16 +207,22 @@ template void Mesh::add_along(std::size_t, const Matrix&, const Matrix&, Matrix&
 template void Mesh::add_along(std::size_t, const ComplexMatrix&, const ComplexMatrix&, ComplexMatrix&) const;
 
 Matrix Mesh::interpolated(const Mesh& other, Matrix states) const {
+  states = other.sine_transformed(std::move(states));
   for (std::size_t a = 0; a < axes.size(); ++a)
     states = along<Matrix>(
-        a, std::sqrt(axes[a].spacing()) * other.axes[a].basis_at(axes[a].points()).transpose(), states);
+        a, std::sqrt(axes[a].spacing()) * other.axes[a].waves_at(axes[a].points()).transpose(), states);
   return states;
 }
 
-Matrix Mesh::states_at(const Matrix& points) const {
-  Matrix states = axes[0].basis_at(points.row(0));
+Matrix Mesh::sine_transformed(Matrix states) const {
+  for (std::size_t a = 0; a < axes.size(); ++a) states = along(a, axes[a].sine_transform(), states);
+  return states;
+}
+
+Matrix Mesh::waves_at(const Matrix& points) const {
+  Matrix states = axes[0].waves_at(points.row(0));
   for (Index a = 1; a < points.rows(); ++a) {
-    const Matrix factors = axes[a].basis_at(points.row(a));
+    const Matrix factors = axes[a].waves_at(points.row(a));
     Matrix products(states.rows() * factors.rows(), points.cols());
     for (Index p = 0; p < points.cols(); ++p)
       Eigen::Map<Matrix>(&products(0, p), states.rows(), factors.rows()).noalias() =

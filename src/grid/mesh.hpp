@@ -26,8 +26,8 @@ struct Axis {
   [[nodiscard]] Matrix sine_transform() const;
   /// Interpolates a state to the size + 1 midpoints.
   [[nodiscard]] Matrix to_midpoints() const;
-  /// Column p holds every point's basis function at positions[p].
-  [[nodiscard]] Matrix basis_at(const Vector& positions) const;
+  /// Column p holds every standing wave at positions[p].
+  [[nodiscard]] Matrix waves_at(const Vector& positions) const;
   /// A density at `count` evenly spaced positions, from its shares at the points and midpoints. It is a sum
   /// of cosines which those determine exactly.
   [[nodiscard]] Vector density_at(const Vector& shares, double first, double last, Index count) const;
@@ -54,8 +54,10 @@ struct Mesh {
   }
   /// States of another mesh, on this one.
   [[nodiscard]] Matrix interpolated(const Mesh& other, Matrix states) const;
-  /// The state |point> for each column, as far as the basis holds it.
-  [[nodiscard]] Matrix states_at(const Matrix& points) const;
+  /// Turns states from points to standing waves, or back.
+  [[nodiscard]] Matrix sine_transformed(Matrix states) const;
+  /// The state |point> for each column, in standing waves.
+  [[nodiscard]] Matrix waves_at(const Matrix& points) const;
   [[nodiscard]] ComplexVector sample(const System& system, const Potential& function) const;
 };
 

@@ -142,7 +142,7 @@ std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const 
   Eigen::Array2d log_norms = Eigen::Array2d::Zero();
   for (std::size_t side = 0; side < sides; ++side) {
     states[side].setZero(mesh.size(), planes);
-    states[side].col(0) = mesh.states_at(side == 0 ? ends.from : ends.to);
+    states[side].col(0) = mesh.sine_transformed(mesh.waves_at(side == 0 ? ends.from : ends.to));
   }
   std::array<Carried, 2> stages;
   for (Carried& stage : stages) {

@@ -48,9 +48,11 @@ Vector differences(const GridAnswer& fine, const GridAnswer& coarse, const Refin
 
 double goal_for(const Study& study, const GridAnswer& answer, const Refinement& refinement) {
   if (answer.operations > cheap_operations || !refinement.seeks_digits) return study.tolerance;
-  return std::min(
-      std::max(study.options.tolerance ? answer.spoiling_error : 0.0, full_accuracy * refinement.scale),
-      study.tolerance);
+  // A loose tolerance is passed by a margin, for the sake of the values that do not lead.
+  const double wanted =
+      std::min(std::max(1e-7 * refinement.scale, 0.03 * study.tolerance), answer.spoiling_error);
+  return std::min(std::max(study.options.tolerance ? wanted : 0.0, full_accuracy * refinement.scale),
+                  study.tolerance);
 }
 
 /// The change measures the coarser answer's error. Where the doubts foresee all of it, the finer answer's is

@@ -28,10 +28,10 @@ class Bisection {
   explicit Bisection(const tridiagonal::Bands& bands) : bands_(bands) {}
 
   [[nodiscard]] Index count_below(double value) const {
-    std::array<double, shifts_at_once> numbers{};
-    numbers.fill(std::clamp(value, -2.0, 2.0));
-    tridiagonal::count_below(bands_, numbers.data(), numbers.data());
-    return static_cast<Index>(numbers[0]);
+    std::array<double, shifts_at_once> shifts{std::clamp(value, -2.0, 2.0)};
+    std::array<std::uint64_t, shifts_at_once> counts{};
+    tridiagonal::count_below(bands_, shifts.data(), counts.data());
+    return static_cast<Index>(counts[0]);
   }
 
   [[nodiscard]] Vector lowest(Index count, double accuracy) const {
@@ -44,23 +44,23 @@ class Bisection {
  private:
   /// Lanes that are left over cut each eigenvalue's bracket into more than two parts.
   void narrow(Index first, Eigen::Ref<Vector> values, double accuracy) const {
-    const Index cuts = Index{shifts_at_once} / values.size();
+    const Index size = values.size();
+    const Index cuts = Index{shifts_at_once} / size;
     std::array<double, shifts_at_once> shifts{};
-    std::array<double, shifts_at_once> counts{};
+    std::array<std::uint64_t, shifts_at_once> counts{};
     values.setConstant(-1.0);
     double width = 2.0;
     while (width > accuracy) {
       width /= static_cast<double>(cuts + 1);
-      for (Index v = 0; v < values.size(); ++v) {
-        for (Index c = 0; c < cuts; ++c)
-          shifts[v * cuts + c] = values[v] + static_cast<double>(c + 1) * width;
-      }
+      for (Index c = 0; c < cuts; ++c)
+        Eigen::Map<Vector>(&shifts[c * size], size) = values.array() + static_cast<double>(c + 1) * width;
       tridiagonal::count_below(bands_, shifts.data(), counts.data());
-      for (Index v = 0; v < values.size(); ++v) {
-        Index passed = 0;
-        for (Index c = 0; c < cuts; ++c)
-          passed += counts[v * cuts + c] <= static_cast<double>(first + v) ? 1 : 0;
-        values[v] += static_cast<double>(passed) * width;
+      for (Index c = 0; c < cuts; ++c) {
+        for (Index v = 0; v < size; ++v) {
+          // Without a branch, which would be mispredicted half the time.
+          const std::array choices{values[v], shifts[c * size + v]};
+          values[v] = choices[static_cast<Index>(counts[c * size + v]) <= first + v ? 1 : 0];
+        }
       }
     }
     values.array() += 0.5 * width;

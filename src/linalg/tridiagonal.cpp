@@ -195,22 +195,36 @@ void reflect_kernel(Rows<const double> reflections, std::size_t size, Rows<doubl
   if (k < count) reflect_some<1>(reflections, size, vectors.from_row(k));
 }
 
-void count_kernel(const Bands& bands, const double* shifts, double* counts) {
+/// The leading minors change sign once for each eigenvalue below the shift.
+void count_kernel(const Bands& bands, const double* shifts, std::uint64_t* counts) {
   constexpr std::size_t packs = 4;
+  constexpr std::size_t rows_between_scalings = 16;
+  const hn::ScalableTag<std::uint64_t> words;
   for (const std::size_t first : ColumnGroups<packs * lanes>(tridiagonal::shifts_at_once)) {
-    Doubles pivots[packs]{1.0, 1.0, 1.0, 1.0};
-    Doubles negatives[packs];
+    Doubles minors[packs]{1.0, 1.0, 1.0, 1.0};
+    Doubles earlier[packs];
+    Pack<std::uint64_t> changes[packs];
     for (std::size_t i = 0; i < bands.size; ++i) {
-      // A zero pivot makes the next one infinite, which counts rightly unless this is zero too.
-      const Doubles coupling = bands.beside[i] * bands.beside[i] + 1e-200;
+      // Too small to move an eigenvalue, this keeps the minors from vanishing.
+      const Doubles coupling = -1e-34 - bands.beside[i] * bands.beside[i];
       PATHSUM_UNROLL
       for (std::size_t p = 0; p < packs; ++p) {
-        pivots[p] = (bands.diagonal[i] - load(shifts + first + p * lanes)) - coupling / pivots[p];
-        negatives[p] = select(pivots[p] < 0.0, negatives[p] + 1.0, negatives[p]);
+        const Doubles next =
+            fma(bands.diagonal[i] - load(shifts + first + p * lanes), minors[p], coupling * earlier[p]);
+        changes[p] = changes[p] + hn::ShiftRight<63>(hn::BitCast(words, (next ^ minors[p]).raw));
+        earlier[p] = minors[p];
+        minors[p] = next;
+      }
+      if ((i + 1) % rows_between_scalings != 0) continue;
+      PATHSUM_UNROLL
+      for (std::size_t p = 0; p < packs; ++p) {
+        const Doubles scale = 1.0 / max(abs(minors[p]), abs(earlier[p]));
+        minors[p] = minors[p] * scale;
+        earlier[p] = earlier[p] * scale;
       }
     }
     PATHSUM_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) store(negatives[p], counts + first + p * lanes);
+    for (std::size_t p = 0; p < packs; ++p) store(changes[p], counts + first + p * lanes);
   }
 }
 
@@ -253,7 +267,7 @@ void tridiagonal::reflect(Rows<const double> reflections, std::size_t size, Rows
   HWY_DYNAMIC_DISPATCH(reflect_kernel)(reflections, size, vectors, count);
 }
 
-void tridiagonal::count_below(const Bands& bands, const double* shifts, double* counts) {
+void tridiagonal::count_below(const Bands& bands, const double* shifts, std::uint64_t* counts) {
   HWY_DYNAMIC_DISPATCH(count_kernel)(bands, shifts, counts);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "lanes/rows.hpp"
 
@@ -25,8 +26,8 @@ void reflect(Rows<const double> reflections, std::size_t size, Rows<double> vect
 
 inline constexpr std::size_t shifts_at_once = 32;
 
-/// Sturm's count of the eigenvalues below each of `shifts_at_once` shifts.
-void count_below(const Bands& bands, const double* shifts, double* counts);
+/// Sturm's count of the eigenvalues below each of `shifts_at_once` shifts, for bands of norm about 1.
+void count_below(const Bands& bands, const double* shifts, std::uint64_t* counts);
 
 /// Two steps of inverse iteration on each of `count` vectors, for bands of norm about 1.
 void iterate_inverse(const Bands& bands, const double* shifts, Rows<double> vectors, std::size_t count);
