@@ -25,8 +25,9 @@ struct ConditionedGenerator {
   /// Untrained.
   static ConditionedGenerator start(const Study& study, const TrainingBox& box);
   /// Trains as far as pays for about a hundred estimates with this relative error.
-  void improve(const Study& study, const TrainingBox& box, double tolerance,
+  void improve(const Study& study, const TrainingBox& box, double tolerance, Device device,
                const std::function<void()>& after_iteration = {});
+  /// On the CPU.
   static ConditionedGenerator train(const Study& study, const TrainingBox& box, double tolerance);
 
   /// ln K in x for each pair of ends, to the given total error, in log_kernel. It takes at least 1,024
