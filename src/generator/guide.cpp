@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/shoulders.hpp"
 #include "harmonic/oscillator.hpp"
 #include "potential/rays.hpp"
 
@@ -124,6 +125,7 @@ Strata closed_strata(const System& system, const Landscape& landscape, double be
     }
     strata.guides.push_back({guide_over_wells(system, members, beta, tolerance)});
   }
+  add_shoulders(system, beta, tolerance, strata);
   return strata;
 }
 

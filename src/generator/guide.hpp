@@ -31,6 +31,7 @@ struct Strata {
   /// One per column: a well, or a route at a quarter, half and three quarters of its time.
   Matrix landmarks;
   std::vector<std::size_t> owners;
+  bool misses_shoulders = false;  ///< See shoulders.hpp.
 };
 
 /// Single-linkage groups; `linked(i, j)` is asked only for pairs not yet known to be connected.
