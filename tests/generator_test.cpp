@@ -39,6 +39,39 @@ TEST(Generator, GivesMehlersKernelWithAMassPerCoordinate) {
                      1e-6));
 }
 
+TEST(Generator, CountsThePlateauBesideAWell) {
+  // The plateaus hold 1% and 7% of Z, far beyond the wells' own widths.
+  expect_grids_log_z({.potential = "-7*exp(-x^2) + 0.01*x^2"}, 1.2, sampled(0.0015));
+  expect_grids_log_z({.potential = "40*(x^-12 - x^-6)", .mass = {30.0}, .domain = {{0.5, 8.0}}}, 0.7);
+}
+
+TEST(Generator, AdmitsPlateausThatItCannotFollow) {
+  const Result result =
+      thermo({.potential = "sum(k, 1, 10, -7*exp(-x[k]^2) + 0.01*x[k]^2)"}, {1.2}, sampled(0.01))[0];
+  EXPECT_EQ(result.status, Status::unreliable);
+  EXPECT_THAT(result.warnings, testing::Contains(testing::HasSubstr("levels off")));
+}
+
+TEST(Generator, GivesUpAVeryLongPathWhenInterrupted) {
+  Options options = sampled();
+  options.interrupted = [] { return true; };
+  const Result result = thermo({.potential = "x^2"}, {1e4}, options)[0];
+  EXPECT_EQ(result.status, Status::unreliable);
+  EXPECT_FALSE(result.log_z);
+  EXPECT_THAT(result.warnings, testing::ElementsAre(testing::HasSubstr("interrupted")));
+}
+
+TEST(Generator, ReachesFourDigitsOnAQuarticRingWithFewPaths) {
+  // Path-integral Monte Carlo, extrapolated in the slice count, gives this to 3e-5.
+  const Result result =
+      thermo({.potential = "sum(k, 1, 16, 0.5*x[k]^2 + 0.5*x[k]^4 + 0.5*(x[mod(k, 16) + 1] - x[k])^2)"},
+             {4.0}, sampled(2e-4))[0];
+  EXPECT_TRUE(is_ok(result));
+  EXPECT_TRUE(covers(result.log_z, -60.84802, 1e-4));
+  EXPECT_GT(result.effective_fraction, 0.997);
+  EXPECT_LE(result.slices, 56);
+}
+
 TEST(Generator, GivesTheFreeParticlesKernel) {
   const Result result =
       kernel({.potential = "0", .mass = {3.0}, .hbar = 0.5}, {{{0.0}, {1.0}, 2.0}}, sampled())[0];

@@ -42,6 +42,12 @@ TEST(SavedGenerator, AnswersAnywhereInItsRangeAfterARoundTrip) {
   expect_quartics_kernels(loaded);
 }
 
+TEST(SavedGenerator, RefusesAVeryLongTimeAtOnce) {
+  EXPECT_THAT(
+      refusal([] { train(quartic(), {.positions = {{-1.0, 1.0}}, .time = {1e5, 2e5}}, sampling(0.02)); }),
+      HasSubstr("too long"));
+}
+
 TEST(SavedGenerator, FormatVersionOneStillOpens) { expect_quartics_kernels(saved_sample()); }
 
 TEST(SavedGenerator, FormatVersionTwoStillOpens) {

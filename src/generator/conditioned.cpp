@@ -16,6 +16,7 @@ constexpr std::size_t paths_per_pair = 16;
 constexpr std::size_t first_tiles = 16;
 constexpr double max_operations_per_point = 4e11;
 constexpr double expected_estimates = 100.0;
+constexpr double most_first_slices = 9000.0;
 
 Guide guide_for(const Study& study, const TrainingBox& box) {
   const System& system = study.system;
@@ -157,32 +158,39 @@ std::vector<Ends> random_ends(const TrainingBox& box, std::size_t count, const R
   return points;
 }
 
-ConditionedGenerator ConditionedGenerator::start(const Study& study, const TrainingBox& box) {
+ConditionedGenerator ConditionedGenerator::start(const Study& study, const TrainingBox& box,
+                                                 bool is_for_keeping) {
   const Guide guide = guide_for(study, box);
+  const double step = 0.35 / guide.quickness.maxCoeff();
+  if (box.beta.high > most_first_slices * step) {
+    throw InputError(
+        "The time, or beta, spans more than 500 periods of the potential, which is too long to train on; use "
+        "the grid or the generator without a model.");
+  }
   const NetworkKind kind = study.options.network;
   const auto d = static_cast<std::size_t>(study.system.dimensions());
   const bool is_ours = kind == NetworkKind::automatic || kind == NetworkKind::gaussian;
   ProposalShape shape =
       proposal_shape(is_ours ? (d <= 3 ? NetworkKind::mlp : NetworkKind::automatic) : kind, study.options, d);
   if (is_ours) {
-    shape.network.width = 16;
-    shape.network.depth = 2;
+    shape.network.width = is_for_keeping ? 16 : 12;
+    shape.network.depth = is_for_keeping ? 2 : 1;
   }
   return {guide,
           Proposal(shape, guide, std::nullopt, RandomKey{study.options.seed}.branch(7)),
-          0.35 / guide.quickness.maxCoeff(),
+          step,
           {.samples = 2048}};
 }
 
 void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, double tolerance,
-                                   Device device, const std::function<void()>& after_iteration) {
+                                   const std::function<void()>& after_iteration) {
   if (study.options.network == NetworkKind::gaussian) return;
   const auto setup_on = [&](const Lattice& lattice) {
     return SamplerSetup{.system = &study.system,
                         .guide = &guide,
                         .lattice = &lattice,
                         .proposal = &proposal,
-                        .device = device};
+                        .device = study.options.device};
   };
   const auto draw = [&](const RandomKey& key, std::size_t, TrainingRecord& record) {
     const std::vector<Ends> pairs = random_ends(box, column_block / paths_per_pair, key.branch(9));
@@ -209,8 +217,8 @@ void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, d
 
 ConditionedGenerator ConditionedGenerator::train(const Study& study, const TrainingBox& box,
                                                  double tolerance) {
-  ConditionedGenerator generator = start(study, box);
-  generator.improve(study, box, tolerance, Device::cpu);
+  ConditionedGenerator generator = start(study, box, false);
+  generator.improve(study, box, tolerance);
   return generator;
 }
 

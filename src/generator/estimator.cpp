@@ -15,7 +15,7 @@ PATHSUM_CARRIED_FIELDS(Measurement::Tile, basic, details, log_weight_sum, log_we
 namespace {
 
 /// About two minutes on two cores. --max-seconds replaces it.
-constexpr double max_operations = 8e12;
+constexpr double max_operations = 1.5e13;
 constexpr double operations_per_wave = 2e10;
 /// Spent on energies beyond what ln Z needs.
 constexpr double spare_operations = 8e9;
@@ -105,15 +105,17 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
   for (std::size_t done = 0; done < tiles && (sums.basic.tiles() < 4 || !study_.executor.should_stop());) {
     const std::size_t first = sums.basic.tiles();
     const std::size_t count = std::min(wave, tiles - done);
-    const auto results = study_.executor.share<Measurement::Tile>(count, [&](std::size_t t,
-                                                                             std::size_t worker) {
-      // Energies cost two more evaluations of V, so most tiles of a long run go without.
-      const bool with_details = has_details && (details_are_short_ || (first + t) % 8 == 0);
-      Sampler& sampler = pools_[stratum][worker];
-      sampler.run({.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
-      return measurement_.measure(sampler, with_details);
-    });
+    const auto results =
+        study_.executor.share<Measurement::Tile>(count, [&](std::size_t t, std::size_t worker) {
+          // Energies cost two more evaluations of V, so most tiles of a long run go without.
+          const bool with_details = has_details && (details_are_short_ || (first + t) % 8 == 0);
+          Sampler& sampler = pools_[stratum][worker];
+          const bool is_whole = sampler.run(
+              {.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
+          return is_whole ? measurement_.measure(sampler, with_details) : Measurement::Tile{};
+        });
     for (const Measurement::Tile& tile : results) {
+      if (tile.basic.paths == 0.0) return;
       sums.basic.add(tile.basic);
       if (tile.details.paths > 0.0) sums.details.add(tile.details);
       sums.log_weights += tile.log_weight_sum;
@@ -357,6 +359,10 @@ void Estimator::add_diagnostics(const Standing& standing, Result& result) const 
   if (neglects_a_well)
     result.warnings.emplace_back(
         "The potential has wells that the generator does not cover, so the result may be too low.");
+  if (layout_.misses_shoulders)
+    result.warnings.emplace_back(
+        "The potential levels off in more directions than the generator follows, so the result may be too "
+        "low; lower the temperature or loosen --tolerance.");
   if (tail_count() < min_tail_count && standing.statistical() > 0.01 * question_.tolerance) {
     result.warnings.emplace_back(
         "A few paths carry most of the variance, so the error bar can't be trusted; try another --network.");
@@ -364,18 +370,25 @@ void Estimator::add_diagnostics(const Standing& standing, Result& result) const 
 }
 
 Result Estimator::conclude() const {
-  const Standing standing = assess();
   Result result{.method = Method::generator};
-  const Estimate logarithm = make_logarithm(standing.logarithm, study_.system.traits().is_complex,
-                                            standing.statistical(), standing.systematic);
-  (question_.ends != nullptr ? result.log_kernel : result.log_z) = logarithm;
+  std::optional<Estimate>& answer = question_.ends != nullptr ? result.log_kernel : result.log_z;
+  if (std::ranges::any_of(sums_, [](const Sums& sums) { return sums.basic.tiles() < 2; })) {
+    answer = make_logarithm(0.0, false, HUGE_VAL, 0.0);  // stopped before any paths were whole
+    result.status = Status::unreliable;
+    result.warnings.push_back(study_.executor.stop_reason().value());
+    return result;
+  }
+  const Standing standing = assess();
+  answer = make_logarithm(standing.logarithm, study_.system.traits().is_complex, standing.statistical(),
+                          standing.systematic);
+
   if (question_.wants_energy || question_.wants_positions) {
     measurement_.add_details(tallies(&Sums::details),
                              std::abs(standing.slicing.correction) + standing.slicing.error, result);
   }
   if (const auto& reason = study_.executor.stop_reason()) {
     result.warnings.push_back(*reason);
-  } else if (!(logarithm.error() <= question_.tolerance) ||
+  } else if (!(answer->error() <= question_.tolerance) ||
              standing.statistical() > 2.0 * loosest_statistical_error) {
     result.warnings.push_back(cause_of_miss(standing));
   }

@@ -53,6 +53,7 @@ std::size_t tile_width(const SamplerSetup& setup, double paths) {
 void require_agreement(SamplerSetup setup, const Ends* ends) {
   if (setup.device == Device::cpu) return;
   setup.width = column_block;
+  setup.executor = nullptr;
   setup.segments = 1;  // resampling would spread one stray over the whole tile
   const Matrix from = ends != nullptr ? Matrix(ends->from.replicate(1, column_block)) : Matrix();
   const Matrix to = ends != nullptr ? Matrix(ends->to.replicate(1, column_block)) : Matrix();

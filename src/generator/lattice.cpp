@@ -10,6 +10,9 @@ namespace {
 using oscillator::BridgeStep;
 using oscillator::Link;
 
+/// Longer paths are compared window by window, which has no use for the shifts.
+constexpr Index longest_with_shifts = 4096;
+
 /// Fills the bridge's tables, and returns the reference's own classical path between two sets of modes.
 Matrix fill_bridge(Lattice& lattice, const Vector& frequencies, const Vector& first, const Vector& last) {
   const Index d = frequencies.size();
@@ -75,7 +78,7 @@ Lattice::Lattice(const System& system, const Guide& guide, Boundary boundary, do
     : boundary(boundary), beta(beta), slices(slices), rule(slices, 1, step(), boundary == Boundary::closed) {
   for (const Index stride : {2, 4})
     coarse_rules.emplace_back(slices, stride, step(), boundary == Boundary::closed);
-  if (boundary == Boundary::closed) {
+  if (boundary == Boundary::closed && slices <= longest_with_shifts) {
     coarse_rules.push_back(coarse_rules[0].shifted(1));
     for (const Index shift : {1, 2, 3}) coarse_rules.push_back(coarse_rules[1].shifted(shift));
   }

@@ -274,7 +274,12 @@ void Sampler::reject_foreign_paths() {
   });
 }
 
-void Sampler::run(const TileRequest& request) {
+bool Sampler::should_give_up(Index k) const {
+  constexpr Index slices_between_polls = 1024;
+  return k % slices_between_polls == 0 && setup_.executor != nullptr && setup_.executor->is_impatient();
+}
+
+bool Sampler::run(const TileRequest& request) {
   const Stream::Scope scope(stream_.get());
   if (stream_) stream_->trim_mirrors();
   const Index slices = setup_.lattice->slices;
@@ -289,7 +294,8 @@ void Sampler::run(const TileRequest& request) {
   }
   start(request);
   complete_slice(0, request);
-  for (Index k = 1; k < slices; ++k) {
+  Index k = 1;
+  for (; k < slices && !should_give_up(k); ++k) {
     advance(k, request);
     complete_slice(k, request);
   }
@@ -299,12 +305,15 @@ void Sampler::run(const TileRequest& request) {
 
   update_totals();
   if (setup_.strata != nullptr && setup_.strata->guides.size() > 1) reject_foreign_paths();
+  if (k < slices) weights_.fill(-HUGE_VAL);
   ledger_.settle();
   log_weights_ = weights_.on_host()[total];
-  if (request.record == nullptr) return;
-  stepper_->end_path(sink(request, segment_));
-  record_segment(*request.record, Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width)));
-  if (stream_) request.record->derivatives.copy_from(device_derivatives_);
+  if (request.record != nullptr) {
+    stepper_->end_path(sink(request, segment_));
+    record_segment(*request.record, Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width)));
+    if (stream_) request.record->derivatives.copy_from(device_derivatives_);
+  }
+  return k == slices;
 }
 
 }  // namespace pathsum

@@ -22,6 +22,8 @@ struct SamplerSetup {
   Index segments = 1;
   Index windows = 1;  ///< For the slicing error.
   Device device = Device::cpu;
+  /// With one, a very long tile is given up once the run should stop.
+  Executor* executor = nullptr;
 };
 
 /// For each segment, each path's log weight and the derivatives of its log density.
@@ -47,7 +49,8 @@ class Sampler {
  public:
   explicit Sampler(const SamplerSetup& setup);
 
-  void run(const TileRequest& request);
+  /// Returns false if it gave up; no path then has any weight.
+  bool run(const TileRequest& request);
 
   [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
@@ -78,6 +81,7 @@ class Sampler {
   void cut(Index k, const TileRequest& request);
   void resample(const RandomKey& key, const Eigen::ArrayXd& prediction);
   void reject_foreign_paths();
+  [[nodiscard]] bool should_give_up(Index k) const;
   void record_segment(TrainingRecord& record, const Eigen::ArrayXd& prediction);
   /// Where the kernels add up a record's derivatives.
   Buffer<float>& derivatives(TrainingRecord& record) {

@@ -207,7 +207,7 @@ double validate(const Study& study, const TrainingBox& box, const ConditionedGen
 
 TrainedPropagator train(const Study& study, const TrainingBox& box,
                         const std::optional<Checkpoint>& checkpoint, const json& scope) {
-  ConditionedGenerator generator = ConditionedGenerator::start(study, box);
+  ConditionedGenerator generator = ConditionedGenerator::start(study, box, true);
   if (checkpoint && checkpoint->resume &&
       team::as_the_first_sees([&] { return std::filesystem::exists(checkpoint->path); }))
     resume(*checkpoint, scope, generator);
@@ -222,7 +222,7 @@ TrainedPropagator train(const Study& study, const TrainingBox& box,
                                                                     {"history", state.history}}));
   };
   Stopwatch since_checkpoint;
-  generator.improve(study, box, study.tolerance / 3.0, study.options.device, [&] {
+  generator.improve(study, box, study.tolerance / 3.0, [&] {
     if (!checkpoint || since_checkpoint.seconds() < seconds_between_checkpoints) return;
     save();
     since_checkpoint = {};

@@ -36,7 +36,8 @@ Stratum::Stratum(const Study& study, const Question& question, const Strata& str
              .guide = &guide,
              .strata = &strata,
              .stratum = number,
-             .device = study.options.device} {}
+             .device = study.options.device,
+             .executor = &study.executor} {}
 
 void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
 

@@ -302,6 +302,7 @@ void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal&
                           !(batch.bound() > state.bound - 4.0 * last_error - 0.05 * state.variance) ||
                           !std::isfinite(batch.variance());
     if (last_step.size() > 0 && is_worse && setbacks < 4) {
+      if (executor.should_stop()) return;  // the batch may have been cut short
       const float kept = ++setbacks < 4 ? 0.3F : 0.0F;
       parameters -= (1.0F - kept) * last_step;
       last_step *= kept;

@@ -61,6 +61,7 @@ void drop_non_finite(Result& result) {
     result.effective_fraction.reset();
   if (dropped) {
     result.observables.clear();
+    if (result.status == Status::unreliable) return;  // its cause is given
     mark_unreliable(result,
                     "The calculation did not give finite numbers; check the potential where it is steep, or "
                     "try another method.");
