@@ -149,6 +149,8 @@ Outcome predict(const Values& values, const Options& options) {
 Outcome act(const Values& values) {
   const Options options = values.options();
   const std::string& command = values.arguments().command;
+  if ((command == "fit" || command == "predict") && options.device != Device::cpu)
+    throw InputError(fmt::format("{} runs on the cpu alone; leave out --device.", command));
   if (command == "fit") return fit_table(values, options);
   if (command == "predict") return predict(values, options);
   if (values.arguments().has("model")) return ask_model(values, options);

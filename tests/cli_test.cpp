@@ -98,6 +98,8 @@ TEST(CommandLine, BadInputGetsOneSentenceAndStatusTwo) {
       {{"ground", "--potential", "x^2", "--seed", "-1"}, "--seed"},
       {{"ground", "--potential", "x^2", "--observable", "y"}, "coordinate 2"},
       {{"ground", "--potential", "x^2", "--colour", "red"}, "--colour"},
+      {{"ground", "--potential", "x^2", "--device", "tpu"}, "cpu, cuda"},
+      {{"fit", "--device", "cuda"}, "cpu alone"},
       {{"thermo", "--potential", "x^2", "--beta", "-1"}, "positive"},
       {{"thermo", "--potential", "x^2", "--beta", "1", "--temperature", "1"}, "exactly one"},
       {{"kernel", "--potential", "x^2", "--from", "0", "--to", "1"}, "--time"}};
@@ -109,6 +111,14 @@ TEST(CommandLine, BadInputGetsOneSentenceAndStatusTwo) {
     EXPECT_THAT(outcome.err, HasSubstr(cause));
     EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1);
   }
+}
+
+TEST(CommandLine, SaysThatThereIsNoGpuRatherThanUseTheCpu) {
+  const Outcome outcome = support::Process({"ground", "--potential", "x^2", "--device", "cuda"},
+                                           {"/usr/bin/env", "CUDA_VISIBLE_DEVICES="})
+                              .wait();
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("no usable GPU|no CUDA"));
 }
 
 TEST(CommandLine, AMissedToleranceGetsItsEstimateAndStatusThree) {

@@ -183,14 +183,14 @@ ConditionedGenerator ConditionedGenerator::start(const Study& study, const Train
 }
 
 void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, double tolerance,
-                                   const std::function<void()>& after_iteration) {
+                                   Device device, const std::function<void()>& after_iteration) {
   if (study.options.network == NetworkKind::gaussian) return;
   const auto setup_on = [&](const Lattice& lattice) {
     return SamplerSetup{.system = &study.system,
                         .guide = &guide,
                         .lattice = &lattice,
                         .proposal = &proposal,
-                        .device = study.options.device};
+                        .device = device};
   };
   const auto draw = [&](const RandomKey& key, std::size_t, TrainingRecord& record) {
     const std::vector<Ends> pairs = random_ends(box, column_block / paths_per_pair, key.branch(9));
@@ -218,7 +218,7 @@ void ConditionedGenerator::improve(const Study& study, const TrainingBox& box, d
 ConditionedGenerator ConditionedGenerator::train(const Study& study, const TrainingBox& box,
                                                  double tolerance) {
   ConditionedGenerator generator = start(study, box, false);
-  generator.improve(study, box, tolerance);
+  generator.improve(study, box, tolerance, Device::cpu);
   return generator;
 }
 

@@ -25,8 +25,9 @@ struct ConditionedGenerator {
   /// Untrained. One that is to be kept gets a larger network, as it must be good at every point by itself.
   static ConditionedGenerator start(const Study& study, const TrainingBox& box, bool is_for_keeping);
   /// Trains as far as pays for about a hundred estimates with this relative error.
-  void improve(const Study& study, const TrainingBox& box, double tolerance,
+  void improve(const Study& study, const TrainingBox& box, double tolerance, Device device,
                const std::function<void()>& after_iteration = {});
+  /// On the CPU.
   static ConditionedGenerator train(const Study& study, const TrainingBox& box, double tolerance);
 
   /// ln K in x for each pair of ends, to the given total error, in log_kernel. It takes at least 1,024

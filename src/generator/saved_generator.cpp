@@ -222,7 +222,7 @@ TrainedPropagator train(const Study& study, const TrainingBox& box,
                                                                     {"history", state.history}}));
   };
   Stopwatch since_checkpoint;
-  generator.improve(study, box, study.tolerance / 3.0, [&] {
+  generator.improve(study, box, study.tolerance / 3.0, study.options.device, [&] {
     if (!checkpoint || since_checkpoint.seconds() < seconds_between_checkpoints) return;
     save();
     since_checkpoint = {};

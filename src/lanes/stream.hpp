@@ -94,7 +94,7 @@ template <class T>
 const T* mirror(const T* table, std::size_t count) {
   Stream* stream = Stream::current();
   if (stream == nullptr || table == nullptr) return table;
-  return static_cast<const T*>(stream->mirror(table, count * sizeof(T)));
+  return static_cast<const T*>(stream->mirror(static_cast<const void*>(table), count * sizeof(T)));
 }
 
 /// For a vector, an array, or a whole Eigen matrix or a column of one.

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -30,10 +31,12 @@ def cli_results(cli_path):
 @pytest.fixture(scope="session")
 def run_cpp(cli_path):
     """Compiles a whole program against the build's library, runs it in `folder` and returns its output."""
+    cache = (cli_path.parent / "CMakeCache.txt").read_text()
+    cuda = re.findall(r"^CUDA_cudart_static_LIBRARY:FILEPATH=(/.*)", cache, re.MULTILINE)
+    libraries = [cli_path.parent / "libpathsum.a", *cuda, "-lhwy", "-ltbb", "-lfmt", "-lopenblas", "-pthread"]
 
     def run(source, folder):
         program = folder / "example"
-        libraries = [cli_path.parent / "libpathsum.a", "-lhwy", "-ltbb", "-lfmt", "-lopenblas", "-pthread"]
         compiler = [os.environ.get("CXX", "c++"), "-std=c++20", f"-I{ROOT / 'include'}", "-o", program]
         subprocess.run([*compiler, "-xc++", "-", "-xnone", *libraries], input=source, text=True, check=True)
         return subprocess.run([program], cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout

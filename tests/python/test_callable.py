@@ -76,3 +76,8 @@ def test_its_exception_passes_through_at_any_stage(share):
 def test_a_wrong_function_is_refused(settings, cause):
     with pytest.raises(ValueError, match=cause):
         pathsum.ground(pathsum.Problem(**settings))
+
+
+def test_it_cannot_run_on_a_gpu():
+    with pytest.raises(ValueError, match="Only a formula can run on a GPU"):
+        pathsum.thermo(pathsum.Problem(surface, dimensions=2), 2, device="cuda")
