@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -38,21 +39,26 @@ class Timing:
     megabytes: float
 
 
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measured(command: Sequence[object], folder: str | None = None) -> tuple[Timing, int]:
-    """A program's output and exit status. GNU time measures it, so that this process' memory is left out."""
+    """A program's output and exit status. GNU time measures its memory, which leaves out this process'."""
     with tempfile.NamedTemporaryFile("r") as usage:
-        begun = time.perf_counter()
+        begun, cpu_before = time.perf_counter(), children_cpu()
         done = subprocess.run(
-            ["time", "--quiet", "-f", "%U %S %M", "-o", usage.name, *map(str, command)],
+            ["time", "--quiet", "-f", "%M", "-o", usage.name, *map(str, command)],
             capture_output=True,
             text=True,
             cwd=folder,
             env={k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")},
             check=False,
         )
-        wall = time.perf_counter() - begun
-        user, system, kilobytes = map(float, usage.read().split())
-    return Timing(done.stdout or done.stderr, wall, user + system, kilobytes / 1024), done.returncode
+        wall, cpu = time.perf_counter() - begun, children_cpu() - cpu_before
+        kilobytes = float(usage.read())
+    return Timing(done.stdout or done.stderr, wall, cpu, kilobytes / 1024), done.returncode
 
 
 def timed(*command: object) -> Timing:

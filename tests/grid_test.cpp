@@ -1,3 +1,4 @@
+#include "grid/mesh.hpp"
 #include "pathsum/solve.hpp"
 #include "support.hpp"
 
@@ -181,6 +182,24 @@ TEST(Grid, AGroundStateIsSharedAmongFourWellsThatHardlyTunnel) {
   options.observables = {"x*y", "x"};
   const Result result = ground({"2*(x^2 - 4)^2 + 2*(y^2 - 4)^2"}, options)[0];
   for (const Observable& observable : result.observables) EXPECT_NEAR(observable.mean.value, 0.0, 1e-3);
+}
+
+TEST(Grid, InterpolatesADensityExactlyOnItsNodesAndBetweenThem) {
+  const auto density = [](double x) {
+    return square(std::sin(x) + 0.5 * std::sin(2.0 * x) - 0.3 * std::sin(5.0 * x));
+  };
+  for (Index size = 5; size < 60; ++size) {
+    const Axis axis{0.0, std::numbers::pi, size};
+    const Vector shares =
+        axis.spacing() * Axis{0.0, std::numbers::pi, 2 * size + 1}.points().unaryExpr(density);
+    for (const Index count : {Index{201}, 2 * size + 3}) {
+      for (const double margin : {0.0, axis.spacing(), 2.0 * axis.spacing()}) {
+        const Vector exact = Vector::LinSpaced(count, margin, axis.high - margin).unaryExpr(density);
+        const Vector misses = axis.density_at(shares, margin, axis.high - margin, count) - exact;
+        EXPECT_TRUE((misses.array().abs() < 1e-11).all()) << size;
+      }
+    }
+  }
 }
 
 TEST(Grid, OneGridServesAnUnsortedListOfTemperatures) {

@@ -142,7 +142,8 @@ Vector Axis::density_at(const Vector& shares, double first, double last, Index c
   // In the cosine of the angle it is a polynomial, known at Chebyshev's points: the barycentric formula.
   // Its nodes come in pairs +-c, which share a division.
   const Index half = size + 1;
-  const Eigen::ArrayXd nodes = turns(0.5 * pi / static_cast<double>(half), half + 1).real();
+  Eigen::ArrayXd nodes = turns(0.5 * pi / static_cast<double>(half), half + 1).real();
+  nodes[half] = 0.0;
   const double step = (last - first) / static_cast<double>(count - 1);
   const Eigen::ArrayXd cosines =
       (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real() + 1e-40;

@@ -23,8 +23,8 @@ void enlarge(const System& system, const Vector& strain, double target, Resoluti
   for (Index a = 0; a < system.dimensions(); ++a) {
     const double spill = strain[limit_row(a, top_momentum)];
     const auto widening = [&](Limit end) {
-      // Poorly resolved waves spill over the whole box, which is no reason to widen it.
-      if (strain[limit_row(a, end)] < std::max(1e-4 * target, 1e-3 * spill)) return 0.0;
+      // An end that cuts into a state makes fast waves, and poorly resolved waves spill out to the ends.
+      if (strain[limit_row(a, end)] < (spill > target ? 1e-7 : 1e-4) * target) return 0.0;
       if (strain[limit_row(a, end)] < spill) return 0.03;
       return std::clamp(0.2 * shortfall(limit_row(a, end)), 0.03, 0.4);
     };
