@@ -188,18 +188,20 @@ TEST(Grid, InterpolatesADensityExactlyOnItsNodesAndBetweenThem) {
   const auto density = [](double x) {
     return square(std::sin(x) + 0.5 * std::sin(2.0 * x) - 0.3 * std::sin(5.0 * x));
   };
-  for (Index size = 5; size < 60; ++size) {
-    const Axis axis{0.0, std::numbers::pi, size};
-    const Vector shares =
-        axis.spacing() * Axis{0.0, std::numbers::pi, 2 * size + 1}.points().unaryExpr(density);
-    for (const Index count : {Index{201}, 2 * size + 3}) {
-      for (const double margin : {0.0, axis.spacing(), 2.0 * axis.spacing()}) {
-        const Vector exact = Vector::LinSpaced(count, margin, axis.high - margin).unaryExpr(density);
-        const Vector misses = axis.density_at(shares, margin, axis.high - margin, count) - exact;
-        EXPECT_TRUE((misses.array().abs() < 1e-11).all()) << size;
+  support::for_each_target([&] {
+    for (Index size = 5; size < 60; ++size) {
+      const Axis axis{0.0, std::numbers::pi, size};
+      const Vector shares =
+          axis.spacing() * Axis{0.0, std::numbers::pi, 2 * size + 1}.points().unaryExpr(density);
+      for (const Index count : {Index{201}, 2 * size + 3}) {
+        for (const double margin : {0.0, axis.spacing(), 2.0 * axis.spacing()}) {
+          const Vector exact = Vector::LinSpaced(count, margin, axis.high - margin).unaryExpr(density);
+          const Vector misses = axis.density_at(shares, margin, axis.high - margin, count) - exact;
+          EXPECT_TRUE((misses.array().abs() < 1e-11).all()) << size;
+        }
       }
     }
-  }
+  });
 }
 
 TEST(Grid, OneGridServesAnUnsortedListOfTemperatures) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "grid/barycentric.hpp"
+
 namespace pathsum {
 namespace {
 
@@ -139,31 +141,19 @@ Matrix Axis::waves_at(const Vector& positions) const {
 }
 
 Vector Axis::density_at(const Vector& shares, double first, double last, Index count) const {
-  // In the cosine of the angle it is a polynomial, known at Chebyshev's points: the barycentric formula.
-  // Its nodes come in pairs +-c, which share a division.
-  const Index half = size + 1;
-  Eigen::ArrayXd nodes = turns(0.5 * pi / static_cast<double>(half), half + 1).real();
-  nodes[half] = 0.0;
+  // In the cosine of the angle it is a polynomial.
+  const Index intervals = shares.size() + 1;
+  const Vector nodes = turns(pi / static_cast<double>(intervals), intervals + 1).real();
+  Vector known(nodes.size());
+  known << 0.0, shares / spacing(), 0.0;
   const double step = (last - first) / static_cast<double>(count - 1);
-  const Eigen::ArrayXd cosines =
-      (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), count)).real() + 1e-40;
-  const Eigen::ArrayXd squares = cosines.square();
-  Eigen::ArrayXd weights = Eigen::ArrayXd::Zero(count);
-  Eigen::ArrayXd even = weights;
-  Eigen::ArrayXd odd = weights;
-  Eigen::ArrayXd term(count);
-  for (Index j = 0; j <= half; ++j) {
-    const double weight = (j % 2 == 0 ? 1.0 : -1.0) * (j == 0 || j == half ? 0.5 : 1.0);
-    // The tiny terms keep a position that falls on a node finite.
-    term = weight / ((squares - square(nodes[j])) + 1e-100);
-    weights += term;
-    if (j == 0) continue;
-    even += (shares[j - 1] + shares[2 * half - j - 1]) * term;
-    odd += nodes[j] * (shares[j - 1] - shares[2 * half - j - 1]) * term;
-  }
+  const auto padded = static_cast<Index>(round_up(count, 8));
+  Vector values = (std::polar(1.0, pi * (first - low) / width()) * turns(pi * step / width(), padded)).real();
+  interpolate_from_extrema({nodes.data(), nodes.data() + nodes.size()},
+                           {known.data(), known.data() + known.size()},
+                           {values.data(), values.data() + padded});
   const Eigen::ArrayXd positions = Eigen::ArrayXd::LinSpaced(count, first, last);
-  return (positions > low && positions < high)
-      .select((even + odd / cosines) / (2.0 * spacing() * weights), 0.0);
+  return (positions > low && positions < high).select(values.head(count), 0.0);
 }
 
 Index Mesh::stride(std::size_t axis) const {

@@ -58,35 +58,28 @@ class Profiler {
  public:
   using States = Eigen::MatrixX<Scalar>;
 
-  Profiler(const Study& study, const Mesh& mesh, const MeshPotential& potential)
-      : system_(study.system), points_(study, mesh, potential.values) {
+  Profiler(const Study& study, const Mesh& mesh, const MeshPotential& potential, double distance_to_cut)
+      : system_(study.system), distance_to_cut_(distance_to_cut), points_(study, mesh, potential.values) {
     for (std::size_t a = 0; a < mesh.axes.size(); ++a) {
       const Mesh between = mesh.between(a);
       midpoints_.emplace_back(study, between, potential.limited(between.sample(system_, *system_.potential)));
       responses_.emplace_back(
           (0.5 * square(mesh.axes[a].top_momentum()) + midpoints_[a].potential.real().max(0.0)).inverse());
       to_midpoints_.emplace_back(mesh.axes[a].to_midpoints().cast<Scalar>());
-      kinetic_.emplace_back(mesh.axes[a].kinetic().cast<Scalar>());
+      if (distance_to_cut < HUGE_VAL) kinetic_.emplace_back(mesh.axes[a].kinetic().cast<Scalar>());
     }
   }
 
-  void measure(const States& states, double distance_to_cut, Index first, Profiles& out) const {
+  void measure(const States& states, Index first, Profiles& out) const {
     const Mesh& mesh = points_.mesh;
     const States pulled = points_.potential.matrix().asDiagonal() * states;
-    States moved = States::Zero(states.rows(), states.cols());
-    for (std::size_t a = 0; a < mesh.axes.size(); ++a) mesh.add_along(a, kinetic_[a], states, moved);
+    if (!kinetic_.empty()) measure_contraction(states, pulled, first, out);
     Eigen::ArrayX<Scalar> density;
     for (Index s = 0; s < states.cols(); ++s) {
       const Index column = first + s;
       density = states.col(s).array().square();
       out.norm[column] = states.col(s).squaredNorm();
-      const Scalar kinetic = states.col(s).cwiseProduct(moved.col(s)).sum();
-      out.kinetic_energy[column] = kinetic;
-      if (distance_to_cut < HUGE_VAL) {
-        const Scalar energy = kinetic + (density * points_.potential).sum();
-        const double residual = (moved.col(s) + pulled.col(s) - energy * states.col(s)).squaredNorm();
-        out.strain(out.strain.rows() - 1, column) = safety * residual / distance_to_cut;
-      }
+      out.potential_energy[column] = (density * points_.potential).sum();
       for (std::size_t o = 0; o < points_.observables.size(); ++o) {
         out.observables.col(column).segment(3 * o, 3) << points_.mean(o, density), 0.0,
             points_.observables[o].isFinite().select(0.0, density.abs()).sum();
@@ -97,6 +90,16 @@ class Profiler {
   }
 
  private:
+  /// What H makes of a state, less its energy, lies among the states that the contraction left out.
+  void measure_contraction(const States& states, States images, Index first, Profiles& out) const {
+    for (std::size_t a = 0; a < kinetic_.size(); ++a) points_.mesh.add_along(a, kinetic_[a], states, images);
+    for (Index s = 0; s < states.cols(); ++s) {
+      const Scalar energy = states.col(s).cwiseProduct(images.col(s)).sum();
+      const double residual = (images.col(s) - energy * states.col(s)).squaredNorm();
+      out.strain(out.strain.rows() - 1, first + s) = safety * residual / distance_to_cut_;
+    }
+  }
+
   void measure_points(std::size_t a, const Eigen::ArrayX<Scalar>& density, Index column,
                       Profiles& out) const {
     const Axis& axis = points_.mesh.axes[a];
@@ -137,6 +140,7 @@ class Profiler {
   }
 
   const System& system_;
+  double distance_to_cut_;
   Samples<Scalar> points_;
   std::vector<Samples<Scalar>> midpoints_;
   std::vector<Eigen::ArrayXd> responses_;  ///< One over the least energy of a wave that is left out.
@@ -176,19 +180,19 @@ template <class Scalar>
 Profiles profile(const Study& study, const Mesh& mesh, const MeshPotential& potential,
                  const StateSource<Scalar>& source) {
   const Index count = source.count;
-  Profiles out{.kinetic_energy = ComplexVector(count),
+  Profiles out{.potential_energy = ComplexVector(count),
                .observables = ComplexMatrix(3 * study.observables.size(), count),
                .strain = Matrix::Zero(limit_row(std::ssize(mesh.axes), low_end) + 1, count),
                .norm = Vector(count)};
   for (const Axis& axis : mesh.axes) out.marginals.emplace_back(2 * axis.size + 1, count);
   for (std::size_t a = 0; source.keeps_ripples && a < mesh.axes.size(); ++a)
     out.ripples.emplace_back(mesh.between(a).size(), count);
-  const Profiler<Scalar> profiler(study, mesh, potential);
+  const Profiler<Scalar> profiler(study, mesh, potential, source.distance_to_cut);
   // A tile's states stay in the cache.
   const Index tile = std::max<Index>(1, (mesh.axes.size() == 1 ? 100'000 : 12'000) / mesh.size());
   study.executor.for_each((count + tile - 1) / tile, [&](std::size_t number, std::size_t) {
     const Index first = static_cast<Index>(number) * tile;
-    profiler.measure(source.states(first, std::min(tile, count - first)), source.distance_to_cut, first, out);
+    profiler.measure(source.states(first, std::min(tile, count - first)), first, out);
   });
   return out;
 }

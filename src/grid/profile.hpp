@@ -17,7 +17,7 @@ constexpr Index limit_row(Index axis, Limit limit) { return axis * limits_per_ax
 struct Profiles {
   /// For each axis, the share of the state at each point and midpoint, in order.
   std::vector<ComplexMatrix> marginals;
-  ComplexVector kinetic_energy;
+  ComplexVector potential_energy;  ///< Less the offset.
   /// Three rows for each observable: its mean, how that changes on the midpoints, and the share of the
   /// state where it is undefined.
   ComplexMatrix observables;

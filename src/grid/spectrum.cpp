@@ -236,6 +236,13 @@ Profiles Spectrum::profiles(const Study& study, bool keeps_ripples) const {
   return complex_vectors_.size() > 0 ? of(complex_vectors_) : of(real_vectors_);
 }
 
+ComplexVector Spectrum::kinetic_energies(const System& system, const Profiles& profiles) const {
+  if (!is_integrated(system)) return energies_ - profiles.potential_energy;
+  // The mean of V over the points is not the one that the levels hold.
+  const ComplexMatrix states = complex_vectors_.size() > 0 ? complex_vectors_ : real_vectors_.cast<Complex>();
+  return (ComplexMatrix(mesh_.axes[0].kinetic()) * states).cwiseProduct(states).colwise().sum();
+}
+
 Matrix Spectrum::real_states() const {
   return expand<double>(bases_, real_vectors_.leftCols(energies_.size()));
 }

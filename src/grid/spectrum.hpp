@@ -38,6 +38,7 @@ class Spectrum {
   /// What it cost, roughly.
   [[nodiscard]] double operations() const { return operations_; }
   [[nodiscard]] Profiles profiles(const Study& study, bool keeps_ripples = false) const;
+  [[nodiscard]] ComplexVector kinetic_energies(const System& system, const Profiles& profiles) const;
   /// For a real potential: the states on the mesh.
   [[nodiscard]] Matrix real_states() const;
 

@@ -31,6 +31,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
   const Profiles levels = spectrum->profiles(study);
   // A complex level may be far more sensitive than the sum over all of them.
   const Matrix strain = levels.strain * levels.norm.cwiseInverse().asDiagonal();
+  const Eigen::ArrayXcd kinetic_energies = spectrum->kinetic_energies(study.system, levels);
   const Complex lowest = spectrum->energies()[0];
   const Eigen::ArrayXcd excitations = spectrum->energies().array() - lowest;
   for (Index b = 0; b < std::ssize(betas); ++b) {
@@ -42,7 +43,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
     auto values = answer.values.segment(b * each, each);
     values[log_z] = std::log(sum) - beta * (lowest + spectrum->offset());
     values[energy] = mean + lowest + spectrum->offset();
-    values[kinetic_energy] = (weights * levels.kinetic_energy.array()).sum();
+    values[kinetic_energy] = (weights * kinetic_energies).sum();
     values[entropy] = std::log(sum) + beta * mean;
     values[heat_capacity] = square(beta) * (weights * (excitations - mean).square()).sum();
 

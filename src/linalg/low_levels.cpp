@@ -100,14 +100,14 @@ Eigensystem<double> lowest_eigenpairs(Matrix symmetric, const LevelRange& range)
   const tridiagonal::Bands bands{diagonal.data(), beside.data(), static_cast<std::size_t>(n)};
   // A power of two costs no digits, and keeps squares within range.
   const double unit = std::exp2(std::logb(std::max(symmetric.cwiseAbs().maxCoeff(), 1e-300)));
-  symmetric *= 1.0 / unit;
   Buffer<double> reflections;
   Vector factors;
   if (n <= largest_unblocked) {
     reflections.reshape(n, round_up(n, tridiagonal::padding));
-    view_of(reflections, n) = symmetric.selfadjointView<Eigen::Lower>();
+    view_of(reflections, n) = (0.5 / unit) * (symmetric + symmetric.transpose());
     tridiagonal::reduce(reflections.view(), bands);
   } else {
+    symmetric *= 1.0 / unit;
     factors = reduce_in_blocks(symmetric, diagonal, beside);
   }
   const double norm = 1.001 * (diagonal.cwiseAbs().maxCoeff() + 2.0 * beside.cwiseAbs().maxCoeff()) + 1e-100;

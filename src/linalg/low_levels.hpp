@@ -12,7 +12,7 @@ struct LevelRange {
 };
 
 /// By reduction to three bands, bisection and inverse iteration, with one eigenvalue in each lane. On the
-/// small matrices of a grid that is several times faster than LAPACK. Reads the lower triangle.
+/// small matrices of a grid that is several times faster than LAPACK.
 Eigensystem<double> lowest_eigenpairs(Matrix symmetric, const LevelRange& range);
 
 }  // namespace pathsum
