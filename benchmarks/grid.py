@@ -16,6 +16,7 @@ import pathsum
 from harness import Race, check, is_installed
 from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import LinearOperator, eigsh
+from threadpoolctl import threadpool_limits
 
 ACCURACY = 1e-8
 
@@ -104,9 +105,13 @@ def by_pyslise(case: Case) -> float:
 
 
 def seconds(name: str, solve: Callable[[], float], reference: float) -> float:
+    """The best time with BLAS on one thread or on all, since threads can slow small matrices down."""
     check(name, solve(), ACCURACY / 2, reference)
-    timer = timeit.Timer(solve)
-    return min(timer.repeat(number=1, repeat=max(5, int(0.2 / timer.timeit(1)))))
+    timer, times = timeit.Timer(solve), []
+    for threads in (None, 1):
+        with threadpool_limits(threads):
+            times += timer.repeat(number=1, repeat=max(5, int(0.2 / timer.timeit(1))))
+    return min(times)
 
 
 def races() -> Iterator[Race]:
