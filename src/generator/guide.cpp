@@ -94,7 +94,7 @@ void set_scales(Guide& guide, const System& system, const Matrix& anchors, doubl
   guide.spread = guide.spread.cwiseSqrt();
 }
 
-Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta, double tolerance) {
+Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta) {
   Matrix positions(system.dimensions(), std::ssize(wells));
   for (Index w = 0; w < positions.cols(); ++w) positions.col(w) = wells[w].at;
   Guide guide{.wells = wells, .is_broad = wells.size() > 1};
@@ -102,7 +102,7 @@ Guide guide_over_wells(const System& system, const std::vector<Well>& wells, dou
   const Vector widths = natural_widths(system, wells[0].at, beta);
   const Matrix offsets = positions.colwise() - centre;
   const Vector covering = (widths.cwiseAbs2() + offsets.cwiseAbs2().rowwise().mean() / 3.0).cwiseSqrt();
-  guide.reference = fit_reference(system, {centre, covering, beta, true, !guide.is_broad, tolerance});
+  guide.reference = fit_reference(system, {centre, covering, beta, true, !guide.is_broad});
   widen_over_wells(guide.reference, offsets, beta);
   set_scales(guide, system, positions, beta);
   return guide;
@@ -123,7 +123,7 @@ Strata closed_strata(const System& system, const Landscape& landscape, double be
       strata.landmarks.col(std::ssize(strata.owners)) = wells[w].at;
       strata.owners.push_back(strata.guides.size());
     }
-    strata.guides.push_back({guide_over_wells(system, members, beta, tolerance)});
+    strata.guides.push_back({guide_over_wells(system, members, beta)});
   }
   add_shoulders(system, beta, tolerance, strata);
   return strata;

@@ -41,8 +41,7 @@ std::vector<std::vector<Index>> connected_groups(Index count,
 /// Sets the focus, spread and quickness from where the paths will be and how they fluctuate in a well.
 void set_scales(Guide& guide, const System& system, const Matrix& anchors, double beta);
 
-Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta,
-                       double tolerance = 1.0);
+Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta);
 
 /// `tolerance` is that of ln Z.
 Strata closed_strata(const System& system, const Landscape& landscape, double beta, double tolerance);

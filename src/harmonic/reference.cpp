@@ -58,17 +58,28 @@ Structure find_structure(const System& system, const ReferenceRequest& request) 
 
 /// Normal samples with an exactly unit covariance, so that a quadratic is fitted exactly. Each is used with
 /// both signs. Their number follows that of the unknowns in a row of the Hessian.
-Matrix balanced_noise(const Structure& structure, double tolerance) {
+Matrix balanced_noise(const Structure& structure) {
   const Index d = structure.varies.rows();
-  constexpr double most_entries = 5e5;
-  const auto worthwhile =
-      static_cast<Index>(std::min({1.0 / tolerance, 16384.0, most_entries / static_cast<double>(d)}));
-  const Index pairs =
-      d == 1 ? 128 : std::max({Index{512}, worthwhile, 2 * d, 8 * structure.varies.count() / d});
+  const Index pairs = d == 1 ? 128 : std::max({Index{512}, 2 * d, 8 * structure.varies.count() / d});
   Matrix noise = normal_matrix({.stream = 4}, d, pairs);
   const Matrix scatter = noise * noise.transpose() / static_cast<double>(pairs);
   cholesky(scatter).value().triangularView<Eigen::Lower>().solveInPlace(noise);
   return noise;
+}
+
+/// The regression of the gradients on the noise behind the offsets, all along the local axes. Most of its own
+/// noise comes from each gradient's cubic part, which has no true share in it and is fitted alongside. That
+/// noise would make like coordinates look unlike, which a generator can only partly undo.
+Matrix regression_on_noise(const Matrix& gradients, const Matrix& offsets, const Matrix& noise) {
+  const auto count = static_cast<double>(noise.cols());
+  const Eigen::ArrayXXd standard = offsets.rowwise().normalized() * std::sqrt(count);
+  const Matrix cubics = standard * (standard.square() - 3.0);
+  const Matrix of_gradients = gradients * noise.transpose() / count;
+  const Matrix of_cubics = cubics * noise.transpose() / count;
+  const Vector overlaps =
+      gradients.cwiseProduct(cubics).rowwise().mean() - of_gradients.cwiseProduct(of_cubics).rowwise().sum();
+  const Vector norms = cubics.cwiseAbs2().rowwise().mean() - of_cubics.rowwise().squaredNorm();
+  return of_gradients - overlaps.cwiseQuotient(norms).asDiagonal() * of_cubics;
 }
 
 /// A Gaussian, and what V looks like from it.
@@ -86,7 +97,7 @@ class Fitter {
       : system_(system),
         request_(request),
         structure_(find_structure(system, request)),
-        noise_(balanced_noise(structure_, request.tolerance)),
+        noise_(balanced_noise(structure_)),
         anchors_(noise_.rows(), noise_.cols()),
         softest_(square(1e-2 / request.beta)) {
     for (Index p = 0; p < noise_.cols(); ++p)
@@ -152,9 +163,9 @@ class Fitter {
     const Matrix spread = modes.vectors * widths.asDiagonal() * modes.vectors.transpose();
     const Index pairs = noise_.cols();
     Matrix points(noise_.rows(), 2 * pairs);
-    points.rightCols(pairs).noalias() = spread * noise_;
-    points.leftCols(pairs) = (anchors_ + points.rightCols(pairs)).colwise() + shift;
-    points.rightCols(pairs) = points.leftCols(pairs) - 2.0 * points.rightCols(pairs);
+    const Matrix offsets = spread * noise_;
+    points.leftCols(pairs) = (anchors_ + offsets).colwise() + shift;
+    points.rightCols(pairs) = points.leftCols(pairs) - 2.0 * offsets;
     System::Slopes seen = system_.slopes(system_.clamped(std::move(points)));
     // A point where V is undefined or enormous is left to the weights to reject.
     const double kinetic = frequencies.cwiseProduct(widths).squaredNorm() + 1.0 / request_.beta;
@@ -168,10 +179,12 @@ class Fitter {
     }
     trial.mean_gradient = seen.gradient * Vector::Constant(2 * pairs, 0.5 / static_cast<double>(pairs));
     // Stein's identity: the mean Hessian is the regression of the gradient on the position.
-    seen.gradient.leftCols(pairs) -= seen.gradient.rightCols(pairs);
-    const Matrix slope = seen.gradient.leftCols(pairs) * noise_.transpose() * modes.vectors *
-                         (2.0 * static_cast<double>(pairs) * widths).cwiseInverse().asDiagonal() *
-                         modes.vectors.transpose();
+    trial.reference.local_axes = structure_.local_axes;
+    const Matrix odd_part = 0.5 * (seen.gradient.leftCols(pairs) - seen.gradient.rightCols(pairs));
+    Matrix slope =
+        regression_on_noise(trial.reference.to_local(odd_part), trial.reference.to_local(offsets), noise_) *
+        modes.vectors * widths.cwiseInverse().asDiagonal() * modes.vectors.transpose();
+    if (structure_.local_axes.size() > 0) slope = structure_.local_axes * slope;
     trial.mean_hessian = structure_.denoised(0.5 * (slope + slope.transpose()));
     const double energy = seen.value.mean() - 0.5 * frequencies.cwiseProduct(widths).squaredNorm();
     trial.bound = energy + frequencies.unaryExpr([&](double w) { return free_energy(w); }).sum();

@@ -31,9 +31,6 @@ struct ReferenceRequest {
   bool is_closed = true;
   /// Off for a reference that spans several wells, which would otherwise slide into one of them.
   bool moves_centre = true;
-  /// That of the logarithm which the fit is for. The fit's noise makes like coordinates look unlike, which
-  /// a generator can only partly undo, so a tight one gets more samples.
-  double tolerance = 1.0;
 };
 
 /// The self-consistent harmonic approximation: the quadratic that minimises the Gibbs-Bogoliubov bound.
