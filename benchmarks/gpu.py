@@ -4,11 +4,11 @@ import math
 import sys
 
 from harness import PEERS, ROOT, check, is_installed, measured, pathsum, print_table, timed
-from rings import BETA, ring
+from rings import BETA, formula
 
 SITES, CONSTANTS = 64, (0.5, 0.5, 1.0)
 SLICES, TOLERANCE, JAX_BATCH = 48, 0.0002, 65536
-FORMULA = ring(SITES, *CONSTANTS)
+FORMULA = formula(SITES, *CONSTANTS)
 
 
 def jax_has_a_gpu() -> bool:

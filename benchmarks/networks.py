@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from harness import pathsum, print_table
-from rings import RINGS, ring
+from rings import DOUBLE, formula
 
 WELL = ["--potential", "0.05*x^4 - x^2", "--time", 3]
 CASES = {
     "tunnelling": ["kernel", *WELL, "--from", -3, "--to", 3],
     "two routes": ["kernel", *WELL, "--from", 0, "--to", 0],
-    "ring of 4": ["thermo", "--potential", ring(4, *RINGS["ring16-double"][0]), "--beta", 4],
+    "ring of 4": ["thermo", "--potential", formula(4, *DOUBLE), "--beta", 4],
 }
 
 
