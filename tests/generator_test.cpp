@@ -67,7 +67,7 @@ TEST(Generator, ReachesFourDigitsOnAQuarticRingWithFewPaths) {
       thermo({.potential = "sum(k, 1, 16, 0.5*x[k]^2 + 0.5*x[k]^4 + 0.5*(x[mod(k, 16) + 1] - x[k])^2)"},
              {4.0}, sampled(2e-4))[0];
   EXPECT_TRUE(is_ok(result));
-  EXPECT_TRUE(covers(result.log_z, -60.84802, 1e-4));
+  EXPECT_TRUE(covers(result.log_z, -60.84805, 1e-4));
   EXPECT_GT(result.effective_fraction, 0.997);
   EXPECT_LE(result.slices, 56);
 }

@@ -23,6 +23,9 @@ constexpr std::size_t min_tiles = 32;
 constexpr std::size_t min_paths = 8192;
 constexpr Index max_table_entries = 8'000'000;
 
+/// Energies cost two more evaluations of V, so most tiles of a long run go without.
+bool is_due_details(std::size_t tile) { return tile % (tile < 2048 ? 8 : 32) == 0; }
+
 }  // namespace
 
 Estimator::Estimator(const Study& study, const Question& question, const Lessons& lessons)
@@ -107,8 +110,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
     const std::size_t count = std::min(wave, tiles - done);
     const auto results =
         study_.executor.share<Measurement::Tile>(count, [&](std::size_t t, std::size_t worker) {
-          // Energies cost two more evaluations of V, so most tiles of a long run go without.
-          const bool with_details = has_details && (details_are_short_ || (first + t) % 8 == 0);
+          const bool with_details = has_details && (details_are_short_ || is_due_details(first + t));
           Sampler& sampler = pools_[stratum][worker];
           const bool is_whole = sampler.run(
               {.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});

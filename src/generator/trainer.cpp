@@ -266,7 +266,9 @@ class Schedule {
     useless_stalls_ = was_useless ? useless_stalls_ + 1 : 0;
     at_last_stall_ = std::min(at_last_stall_, state.variance);
     state.samples = std::min(2 * state.samples, batch.most_samples());
-    return useless_stalls_ < (is_healthy ? 1 : 2);
+    // A stall may be chance, so training goes on while it has cost little beside the sampling to come.
+    const bool is_cheap = is_healthy && 6.0 * state.operations < cost(state.variance);
+    return useless_stalls_ < (is_healthy ? 1 : 2) + (is_cheap ? 2 : 0);
   }
 
  private:
