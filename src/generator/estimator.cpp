@@ -20,8 +20,14 @@ constexpr double operations_per_wave = 2e10;
 /// Spent on energies beyond what ln Z needs.
 constexpr double spare_operations = 8e9;
 constexpr std::size_t min_tiles = 32;
-constexpr std::size_t min_paths = 8192;
+constexpr double min_paths = 8192.0;
 constexpr Index max_table_entries = 8'000'000;
+
+/// Enough to see the weights' tail. Costly paths with even weights make do with fewer.
+std::size_t first_tiles(const SamplerSetup& setup, double variance) {
+  const double affordable = variance < 0.1 ? spare_operations / Sampler::operations(setup) : min_paths;
+  return std::max(min_tiles, static_cast<std::size_t>(std::min(min_paths, affordable)) / setup.width);
+}
 
 /// Energies cost two more evaluations of V, so most tiles of a long run go without.
 bool is_due_details(std::size_t tile) { return tile % (tile < 2048 ? 8 : 32) == 0; }
@@ -239,7 +245,7 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
     setup.windows = strata_[0]->setup().windows;
     pools_.emplace_back(setup, study_.executor.workers());
     sample(s, is_rough ? std::max<std::size_t>(8, 2048 / setup.width)
-                       : std::max(min_tiles, min_paths / setup.width));
+                       : first_tiles(setup, strata_[s]->variance()));
   }
   for (int extra_rounds = 0; !study_.executor.should_stop();) {
     const Standing standing = assess();
@@ -266,7 +272,8 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
     details_are_short_ = shortfall > 1.0;
     double growth = details_are_short_ ? std::min(1.1 * shortfall, 2.0) : 1.0;
     const bool is_met = standing.statistical() <= standing.wanted;
-    const bool is_noisy = standing.systematic > 0.8 * question_.tolerance &&
+    const bool is_noisy = standing.slicing.certain_error < question_.tolerance &&
+                          standing.systematic > 0.8 * question_.tolerance &&
                           std::hypot(standing.statistical(), standing.systematic) > question_.tolerance;
     if (is_met && (tail_count() < min_tail_count || is_noisy) && extra_rounds++ < 5) growth = 2.0;
     if (is_met && growth == 1.0) break;
