@@ -45,6 +45,13 @@ TEST(Generator, CountsThePlateauBesideAWell) {
   expect_grids_log_z({.potential = "40*(x^-12 - x^-6)", .mass = {30.0}, .domain = {{0.5, 8.0}}}, 0.7);
 }
 
+TEST(Generator, StaysInABoxWhoseMinimaLieInItsCorners) {
+  const Result result = thermo({.potential = "sum(k, 1, 4, 0.3*x[2*k]*x[2*k - 1])", .domain = {{-1.0, 1.0}}}, {0.5}, sampled(0.01))[0];
+  const Result pair = thermo({.potential = "0.3*x*y", .domain = {{-1.0, 1.0}}}, {0.5}, {.method = Method::grid})[0];
+  EXPECT_TRUE(is_ok(result));
+  EXPECT_TRUE(covers(result.log_z, 4.0 * pair.log_z->value, 1e-4));
+}
+
 TEST(Generator, AdmitsPlateausThatItCannotFollow) {
   const Result result =
       thermo({.potential = "sum(k, 1, 10, -7*exp(-x[k]^2) + 0.01*x[k]^2)"}, {1.2}, sampled(0.01))[0];

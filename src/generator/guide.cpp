@@ -96,8 +96,13 @@ void set_scales(Guide& guide, const System& system, const Matrix& anchors, doubl
 
 Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta) {
   Matrix positions(system.dimensions(), std::ssize(wells));
-  for (Index w = 0; w < positions.cols(); ++w) positions.col(w) = wells[w].at;
   Guide guide{.wells = wells, .is_broad = wells.size() > 1};
+  for (Index w = 0; w < positions.cols(); ++w) {
+    // A wall keeps the particle away from a minimum that lies against it.
+    const Vector margin = (1.9 * wells[w].widths).cwiseMin(0.5 * (system.high - system.low));
+    guide.wells[w].at = wells[w].at.cwiseMax(system.low + margin).cwiseMin(system.high - margin);
+    positions.col(w) = guide.wells[w].at;
+  }
   const Vector centre = 0.5 * (positions.rowwise().minCoeff() + positions.rowwise().maxCoeff());
   const Vector widths = natural_widths(system, wells[0].at, beta);
   const Matrix offsets = positions.colwise() - centre;

@@ -106,10 +106,11 @@ void Stratum::learn(double error, bool is_rough) {
   }
   const Lattice& lattice = shorter ? *shorter : *lattice_;
   const double times_longer = question_.beta / lattice.beta;
+  const double healthy = std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) * (guide_.is_broad ? 1.0 : 2.0);
   const TrainingGoal goal{
       .worth = Sampler::operations(setup_) * times_longer / square(error),
-      .healthy_variance = std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) *
-                          (guide_.is_broad ? 1.0 : 2.0),
+      // A polynomial that stalls has reached its limit, and a network is the remedy.
+      .healthy_variance = proposal_->shape.has_network ? healthy : std::max(healthy, 2.0),
       .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
       .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
       .min_iterations = is_rough ? 1 : 2};
@@ -165,7 +166,7 @@ void Stratum::climb(double error, bool is_rough) {
   // What a polynomial leaves of a mild V lies between the coordinates, where a network sees no more.
   const bool is_costly =
       !is_rough && per_turn > 3e-4 && variance_ / square(error) > paths_that_a_network_costs;
-  if (!proposal_->shape.has_network && !tried_network_ && (per_turn > 0.02 || is_costly)) {
+  if (!proposal_->shape.has_network && !tried_network_ && (per_turn > 0.012 || is_costly)) {
     tried_network_ = true;
     try_shape(proposal_shape(NetworkKind::automatic, study_.options, d), error, is_rough);
   }
