@@ -46,8 +46,10 @@ TEST(Generator, CountsThePlateauBesideAWell) {
 }
 
 TEST(Generator, StaysInABoxWhoseMinimaLieInItsCorners) {
-  const Result result = thermo({.potential = "sum(k, 1, 4, 0.3*x[2*k]*x[2*k - 1])", .domain = {{-1.0, 1.0}}}, {0.5}, sampled(0.01))[0];
-  const Result pair = thermo({.potential = "0.3*x*y", .domain = {{-1.0, 1.0}}}, {0.5}, {.method = Method::grid})[0];
+  const Result result = thermo({.potential = "sum(k, 1, 4, 0.3*x[2*k]*x[2*k - 1])", .domain = {{-1.0, 1.0}}},
+                               {0.5}, sampled(0.01))[0];
+  const Result pair =
+      thermo({.potential = "0.3*x*y", .domain = {{-1.0, 1.0}}}, {0.5}, {.method = Method::grid})[0];
   EXPECT_TRUE(is_ok(result));
   EXPECT_TRUE(covers(result.log_z, 4.0 * pair.log_z->value, 1e-4));
 }

@@ -40,7 +40,7 @@ Shoulder look_along(const System& system, const Guide& home, Index axis, const V
                           oscillator::log_partition(frequency, beta) + beta * (well.level() - lowest);
   Shoulder shoulder{&home, axis, well.at, direction, width};
   Eigen::Array3d moments = Eigen::Array3d::Zero();
- double overhang = 0.0;
+  double overhang = 0.0;
   for (Index n = 1; n < ray.size() && !std::isnan(ray.value[n]); ++n) {
     const double distance = ray.distance[n];
     if (distance < border * width) continue;
@@ -49,11 +49,11 @@ Shoulder look_along(const System& system, const Guide& home, Index axis, const V
     const double share =
         (distance - ray.distance[n - 1]) * std::exp(-beta * (ray.value[n] - ray.value[0]) - log_well);
     if (distance > out_of_reach * width) shoulder.unreached_share += share;
- overhang += share * std::max(distance / width - out_of_reach, 0.0);
+    overhang += share * std::max(distance / width - out_of_reach, 0.0);
     moments += share * Eigen::Array3d(1.0, distance, square(distance));
   }
   if (overhang < shortest_shoulder * shoulder.unreached_share) shoulder.unreached_share = 0.0;
- shoulder.mean = moments[1] / moments[0];
+  shoulder.mean = moments[1] / moments[0];
   shoulder.variance = moments[2] / moments[0] - square(shoulder.mean);
   return shoulder;
 }

@@ -106,14 +106,14 @@ void Stratum::learn(double error, bool is_rough) {
   }
   const Lattice& lattice = shorter ? *shorter : *lattice_;
   const double times_longer = question_.beta / lattice.beta;
-  const double healthy = std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) * (guide_.is_broad ? 1.0 : 2.0);
-  const TrainingGoal goal{
-      .worth = Sampler::operations(setup_) * times_longer / square(error),
-      // A polynomial that stalls has reached its limit, and a network is the remedy.
-      .healthy_variance = proposal_->shape.has_network ? healthy : std::max(healthy, 2.0),
-      .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
-      .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
-      .min_iterations = is_rough ? 1 : 2};
+  const double healthy =
+      std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) * (guide_.is_broad ? 1.0 : 2.0);
+  const TrainingGoal goal{.worth = Sampler::operations(setup_) * times_longer / square(error),
+                          // A polynomial that stalls has reached its limit, and a network is the remedy.
+                          .healthy_variance = proposal_->shape.has_network ? healthy : std::max(healthy, 2.0),
+                          .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
+                          .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
+                          .min_iterations = is_rough ? 1 : 2};
   const bool was_cut = setup_.segments > 1;
   if (!proposal_->can_resample() || (!was_cut && lattice.slices <= 4 * longest_training_path)) {
     train_on(lattice, 1, goal);
