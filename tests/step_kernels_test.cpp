@@ -1,6 +1,7 @@
 #include "generator/step_kernels.hpp"
 
 #include "linalg/matrix.hpp"
+#include "nn/network.hpp"
 #include "support.hpp"
 
 namespace pathsum {
@@ -158,13 +159,38 @@ TEST(StepKernels, EveryTargetStepsAsTheScalarOneDoes) {
   }
 }
 
+TEST(StepKernels, TheShallowNetworkIsTheMlp) {
+  constexpr std::size_t units = 5;
+  const auto mlp = make_network<float>({.inputs = draw::feature_count, .outputs = draw::output_count, .width = units});
+  const std::vector<float> parameters = normals({12}, mlp->parameter_count());
+  std::array<float, units> biases{};
+  for (std::size_t unit = 0; unit < units; ++unit) {
+    const float* weights = &parameters[unit * draw::feature_count];
+    biases[unit] = parameters[units * draw::feature_count + unit] + weights[draw::last_steps] * scale.last_steps +
+        weights[draw::nearness] * scale.nearness + weights[draw::long_nearness] * scale.long_nearness + weights[draw::context] * scale.context;
+  }
+  const Buffer<float> in = normal_buffer<float>(5, paths, 8);
+  const auto row = [&](std::size_t n) { return in.view().from_row(n); };
+  support::for_each_target([&] {
+    Buffer<float> features(draw::feature_count, paths);
+    Buffer<float> expected(draw::output_count, paths);
+    Buffer<float> found(draw::output_count, paths);
+    draw::Features task{&scale, row(0), row(1), row(2), row(3), row(4), features.view(), {}, 1, paths};
+    draw::features(task);
+    mlp->forward(parameters.data(), features.view(), expected.view(), paths);
+    task.network = {parameters.data(), units, biases.data(), found.view()};
+    draw::features(task);
+    EXPECT_THAT(flat(found), testing::Pointwise(testing::FloatNear(1e-4F), flat(expected)));
+  });
+}
+
 TEST(StepKernels, EveryTargetMakesFeaturesAsTheScalarOneDoes) {
   expect_same_on_every_target([] {
     Buffer<float> in = normal_buffer<float>(5, paths, 8, 3.0);
     const auto row = [&](std::size_t n) { return in.view().from_row(n); };
     in[2][0] = HUGE_VALF;  // the force of a wall
     Buffer<float> out(draw::feature_count, paths);
-    draw::features({&scale, row(0), row(1), row(2), row(3), row(4), out.view(), 1, paths});
+    draw::features({&scale, row(0), row(1), row(2), row(3), row(4), out.view(), {}, 1, paths});
     return flat(out);
   });
 }

@@ -113,7 +113,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
     const std::size_t count = std::min(wave, tiles - done);
     const auto results =
         study_.executor.share<Measurement::Tile>(count, [&](std::size_t t, std::size_t worker) {
-          const bool with_details = has_details && (details_are_short_ || is_due_details(first + t));
+          const bool with_details = has_details && (first + t < sums.detailed_tiles || is_due_details(first + t));
           Sampler& sampler = pools_[stratum][worker];
           const bool is_whole = sampler.run(
               {.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
@@ -127,7 +127,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
       sums.log_weight_squares += tile.log_weight_squares;
       sums.undefined_paths += tile.undefined_paths;
       operations_ += cost;
-      if (details_are_short_) detail_operations_ += cost;
+      if (sums.basic.tiles() <= sums.detailed_tiles) detail_operations_ += cost;
     }
     done += count;
   }
@@ -222,8 +222,7 @@ bool Estimator::widen_tiles(const std::vector<double>& needed) {
     setup.width = width;
     ++attempt_;
     pools_[s] = SamplerPool(setup, study_.executor.workers());
-    sums_[s] = {};
-    details_are_short_ = true;
+    sums_[s] = {.detailed_tiles = min_tiles};
     convergence_.clear();
     sample(s, min_tiles);
   }
@@ -235,15 +234,15 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
   sums_.assign(strata_.size(), {});
   pools_.clear();
   convergence_.clear();
-  details_are_short_ = true;
   detail_operations_ = 0.0;
   for (std::size_t s = 0; s < strata_.size(); ++s) {
     SamplerSetup setup = strata_[s]->setup();
     setup.windows = strata_[0]->setup().windows;
     pools_.emplace_back(setup, study_.executor.workers());
-    sample(s, is_rough ? std::max<std::size_t>(8, 2048 / setup.width)
-                       : first_tiles(setup, strata_[s]->variance()));
-  }
+    const std::size_t tiles = is_rough ? std::max<std::size_t>(8, 2048 / setup.width) : first_tiles(setup, strata_[s]->variance());
+    sums_[s].detailed_tiles = tiles;
+    sample(s, tiles);
+}
   for (int extra_rounds = 0; !study_.executor.should_stop();) {
     const Standing standing = assess();
     if (const std::optional<Index> finer = finer_slices(standing)) return finer;
@@ -266,8 +265,8 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
     if (is_hopeless && !study_.options.max_seconds) break;
 
     const double shortfall = details_shortfall();
-    details_are_short_ = shortfall > 1.0;
-    double growth = details_are_short_ ? std::min(1.1 * shortfall, 2.0) : 1.0;
+    const double for_details = shortfall > 1.0 ? std::min(1.1 * shortfall, 2.0) : 1.0;
+ double growth = for_details;
     const bool is_met = standing.statistical() <= standing.wanted;
     const bool is_noisy = standing.slicing.certain_error < question_.tolerance &&
                           standing.systematic > 0.8 * question_.tolerance &&
@@ -279,7 +278,8 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
       const auto have = static_cast<double>(sums_[s].basic.tiles());
       const double for_error =
           is_met || needed[s] < have ? 0.0 : std::clamp(1.03 * needed[s], 1.05 * have, 3.0 * have);
-      const double for_limit = have + 40.0 * pace_ * operations_per_wave / tile_operations(s);
+      if (for_details > 1.0) sums_[s].detailed_tiles = static_cast<std::size_t>(std::ceil(have + (for_details - 1.0) * static_cast<double>(sums_[s].details.tiles())));
+ const double for_limit = have + 40.0 * pace_ * operations_per_wave / tile_operations(s);
       sample(s, static_cast<std::size_t>(
                     std::ceil(std::min(std::max(for_error, growth * have), for_limit) - have)));
     }

@@ -34,6 +34,7 @@ class Estimator {
     double log_weights = 0.0;
     double log_weight_squares = 0.0;
     double undefined_paths = 0.0;
+ std::size_t detailed_tiles = 0;  ///< Up to here, every tile gives details.
   };
 
   struct Standing : Extrapolated {
@@ -77,7 +78,7 @@ class Estimator {
   std::uint64_t attempt_ = 0;
   double operations_ = 0.0;
   double detail_operations_ = 0.0;
-  bool details_are_short_ = true;
+  
 };
 
 }  // namespace pathsum

@@ -43,7 +43,8 @@ class Ledger {
   Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width, Index windows);
 
   void begin(bool measures_energy);
-  void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
+  [[nodiscard]] bool needs_previous() const { return has_walls_ || measures_energy_; }
+ void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
 
   /// Where the kernels keep them.
   Buffer<double>& running_entries() { return entries_; }

@@ -164,18 +164,18 @@ void Sampler::complete_slice(Index k, const TileRequest& request) {
   if (request.on_slice) request.on_slice(k, now_.offset.on_host());
 }
 
-void Sampler::predict_next(Index k) {
+void Sampler::predict_next(Index k, const TileRequest& request) {
   const Lattice& lattice = *setup_.lattice;
   draw::blend({mirror(lattice.from_previous.col(k)), now_.modes.view(), mirror(lattice.from_end.col(k)),
                end_modes_.view(), predicted_.view(), dimensions_, setup_.width});
   if (stepper_)
-    stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(), is_cut(k)});
+    stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(), request.record != nullptr || is_cut(k)});
 }
 
 void Sampler::advance(Index k, const TileRequest& request) {
   const Lattice& lattice = *setup_.lattice;
   const RandomKey key = request.key.at_slice(k);
-  predict_next(k);
+  predict_next(k, request);
   if (is_cut(k)) cut(k, request);
   fill_normal(key, noise_.data(), noise_.size());
   if (stepper_) {
@@ -183,8 +183,8 @@ void Sampler::advance(Index k, const TileRequest& request) {
     lattice.local_to_modes.apply(noise_, mode_noise_);
     if (k % 16 == 0) update_totals();
   }
-  std::swap(now_, previous_);
-  draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
+  if (ledger_.needs_previous()) std::swap(now_, previous_);  // one slice fits the cache better than two
+ draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
                stepper_ ? mode_noise_.view() : noise_.view(), now_.modes.view(), dimensions_, setup_.width});
 }
 
@@ -207,7 +207,7 @@ void Sampler::cut(Index k, const TileRequest& request) {
     stepper_->add_prediction_derivatives(1.0F, sink(request, segment_ + 1));
   } else if (!request.on_slice) {
     resample(request.key.branch(1).at_slice(k), prediction);
-    predict_next(k);
+    predict_next(k, request);
   }
   ++segment_;
 }

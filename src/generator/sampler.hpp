@@ -73,7 +73,7 @@ class Sampler {
   void start(const TileRequest& request);
   void advance(Index k, const TileRequest& request);
   void complete_slice(Index k, const TileRequest& request);
-  void predict_next(Index k);
+  void predict_next(Index k, const TileRequest& request);
   void update_totals();
   [[nodiscard]] bool is_cut(Index k) const {
     return k == (segment_ + 1) * setup_.lattice->slices / setup_.segments;

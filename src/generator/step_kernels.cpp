@@ -18,6 +18,24 @@ PATHSUM_LANE_FUNCTION Floats soft_limit(Floats x, float limit) {
   return bounded * inverse_sqrt(fma(bounded * bounded, 1.0F / (limit * limit), 1.0F));
 }
 
+PATHSUM_LANE_FUNCTION void store_outputs(const draw::ShallowNetwork& network, const Floats* features, std::size_t i, std::size_t at) {
+  const float* output_weights = network.parameters + network.units * (draw::feature_count + 1);
+  Floats doubled[] = {0.0F, 0.0F, 0.0F, 0.0F};
+  for (std::size_t unit = 0; unit < network.units; ++unit) {
+    const float* weights = network.parameters + unit * draw::feature_count;
+    Floats x = network.biases[i * network.units + unit];
+    PATHSUM_UNROLL
+    for (std::size_t f = 0; f < draw::last_steps; ++f) x = fma(weights[f], features[f], x);
+    const Floats radicand = fma(x, x, 1.0F);
+    const Floats doubled_ramp = fma(radicand, inverse_sqrt(radicand), x);
+    PATHSUM_UNROLL
+    for (std::size_t o = 0; o < draw::output_count; ++o) doubled[o] = fma(output_weights[o * network.units + unit], doubled_ramp, doubled[o]);
+  }
+  const float* output_biases = output_weights + draw::output_count * network.units;
+  PATHSUM_UNROLL
+  for (std::size_t o = 0; o < draw::output_count; ++o) store(fma(0.5F, doubled[o], output_biases[o]), network.outputs[o] + at);
+}
+
 PATHSUM_LANE_ROUTINE void features_kernel(const draw::Features& given) {
   const draw::Features task = given;  // a local copy can't be aliased by the stores
   for (std::size_t i = 0; i < task.rows; ++i) {
@@ -26,15 +44,19 @@ PATHSUM_LANE_ROUTINE void features_kernel(const draw::Features& given) {
     for (const std::size_t c : Columns<float>(task.columns)) {
       const Floats predicted = load(task.predicted[i] + c);
       const Floats end = (load(task.end[i] + c) + scales.end_position) * scales.per_position;
-      store(soft_limit((predicted + scales.mean_position) * scales.per_position, 8.0F),
-            out[draw::position] + c);
-      store(soft_limit((predicted - load(task.here[i] + c)) * scales.per_advance, 8.0F),
-            out[draw::advance] + c);
-      store(soft_limit(load(task.gradient[i] + c) * scales.per_force, 5.0F), out[draw::force] + c);
-      store(end * scales.nearness, out[draw::near_end] + c);
-      if (!task.field_of_end) continue;
-      store(end * scales.long_nearness, out[draw::far_end] + c);
-      store(load(task.field_of_end[i] + c) * scales.long_nearness, out[draw::field_of_end] + c);
+      const Floats features[] = {
+          soft_limit((predicted + scales.mean_position) * scales.per_position, 8.0F),
+          soft_limit((predicted - load(task.here[i] + c)) * scales.per_advance, 8.0F),
+          soft_limit(load(task.gradient[i] + c) * scales.per_force, 5.0F),
+          end * scales.nearness,
+          end * scales.long_nearness,
+          task.field_of_end ? load(task.field_of_end[i] + c) * scales.long_nearness : 0.0F};
+      PATHSUM_UNROLL
+      for (std::size_t f = 0; f < draw::far_end; ++f) store(features[f], out[f] + c);
+      if (task.network.units > 0) store_outputs(task.network, features, i, i * task.columns + c);
+      if (task.network.units > 0 || !task.field_of_end) continue;
+      store(features[draw::far_end], out[draw::far_end] + c);
+      store(features[draw::field_of_end], out[draw::field_of_end] + c);
       store(Floats(scales.last_steps), out[draw::last_steps] + c);
       store(Floats(scales.nearness), out[draw::nearness] + c);
       store(Floats(scales.long_nearness), out[draw::long_nearness] + c);

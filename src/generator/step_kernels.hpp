@@ -38,6 +38,16 @@ struct Scales {
   float gain;
 };
 
+/// An MLP with one layer of ramps, for one coordinate at a time. Sampling evaluates it while the features are
+/// in registers, which halves its cost.
+struct ShallowNetwork {
+  const float* parameters = nullptr;
+  std::size_t units = 0;
+  /// [coordinate][unit], with the features from last_steps on added in, as all paths share those.
+  const float* biases = nullptr;
+  Rows<float> outputs;
+};
+
 struct Features {
   const Scales* scales = nullptr;
   Rows<const float> here;
@@ -46,6 +56,7 @@ struct Features {
   Rows<const float> end;
   Rows<const float> field_of_end;  ///< Null to make the polynomial's features alone.
   Rows<float> out;                 ///< One row per feature; in it, coordinate i starts at column i * columns.
+  ShallowNetwork network;  ///< If it has units, its outputs take the place of the features that it alone needs.
   std::size_t rows = 0;
   std::size_t columns = 0;
 };

@@ -68,6 +68,21 @@ void Stepper::set_end(const Buffer<float>& end_modes) {
   lattice_.local_to_field.apply(end_, field_of_end_);
 }
 
+draw::ShallowNetwork Stepper::shallow_network() {
+  const Architecture& shape = proposal_.shape.network;
+  if (!network_ || shape.family != Family::mlp || shape.depth != 1 || shape.outputs != draw::output_count || proposal_.shape.components != 1) return {};
+  const auto units = static_cast<Index>(shape.width);
+  const Eigen::Map<const Eigen::Matrix<float, draw::feature_count, Eigen::Dynamic>> weights(proposal_.parameters.data(), draw::feature_count, units);
+  shallow_biases_.resize(units, std::ssize(scales_));
+  for (Index i = 0; i < shallow_biases_.cols(); ++i) {
+    const draw::Scales& at = scales_[i];
+    const Eigen::Vector4f shared(at.last_steps, at.nearness, at.long_nearness, at.context);
+    for (Index unit = 0; unit < units; ++unit)
+      shallow_biases_(unit, i) = proposal_.parameters[weights.size() + unit] + weights.col(unit).tail<4>().dot(shared);
+  }
+  return {mirror(proposal_.parameters.data(), proposal_.shared_terms_offset), shape.width, mirror(shallow_biases_), outputs_.view()};
+}
+
 void Stepper::look(const View& view) {
   set_scales(view.next);
   const bool is_rotated = guide_.reference.local_axes.size() > 0;
@@ -76,9 +91,11 @@ void Stepper::look(const View& view) {
     lattice_.modes_to_local.apply(view.modes, here_);
     lattice_.offset_to_local.apply(view.excess_gradient, gradient_);
   }
-  draw::features({mirror(scales_), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
+  const draw::ShallowNetwork shallow = view.needs_all_features ? draw::ShallowNetwork{} : shallow_network();
+ has_outputs_ = shallow.units > 0;
+ draw::features({mirror(scales_), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
                   is_rotated ? gradient_.view() : view.excess_gradient.view(), end_.view(),
-                  network_ || view.will_predict ? field_of_end_.view() : Rows<float>{}, features_.view(),
+                  network_ || view.needs_all_features ? field_of_end_.view() : Rows<float>{}, features_.view(), shallow,
                   dimensions_, width_});
 }
 
@@ -131,7 +148,7 @@ void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_rat
   const float* parameters = proposal_.parameters.data();
   const bool is_training = sink.data != nullptr;
   const Rows<float> outputs{outputs_.data(), batch()};
-  if (network_) network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
+  if (network_ && !has_outputs_) network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
   if (proposal_.shape.components == 1) {
     skew(noise, log_ratio, sink);
   } else {
