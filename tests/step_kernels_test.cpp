@@ -161,13 +161,16 @@ TEST(StepKernels, EveryTargetStepsAsTheScalarOneDoes) {
 
 TEST(StepKernels, TheShallowNetworkIsTheMlp) {
   constexpr std::size_t units = 5;
-  const auto mlp = make_network<float>({.inputs = draw::feature_count, .outputs = draw::output_count, .width = units});
+  const auto mlp =
+      make_network<float>({.inputs = draw::feature_count, .outputs = draw::output_count, .width = units});
   const std::vector<float> parameters = normals({12}, mlp->parameter_count());
   std::array<float, units> biases{};
   for (std::size_t unit = 0; unit < units; ++unit) {
     const float* weights = &parameters[unit * draw::feature_count];
-    biases[unit] = parameters[units * draw::feature_count + unit] + weights[draw::last_steps] * scale.last_steps +
-        weights[draw::nearness] * scale.nearness + weights[draw::long_nearness] * scale.long_nearness + weights[draw::context] * scale.context;
+    biases[unit] = parameters[units * draw::feature_count + unit] +
+                   weights[draw::last_steps] * scale.last_steps + weights[draw::nearness] * scale.nearness +
+                   weights[draw::long_nearness] * scale.long_nearness +
+                   weights[draw::context] * scale.context;
   }
   const Buffer<float> in = normal_buffer<float>(5, paths, 8);
   const auto row = [&](std::size_t n) { return in.view().from_row(n); };

@@ -14,7 +14,7 @@ struct Mixture {
 
   Floats share[draw::max_components];
   Floats mean[draw::max_components];
-  Floats width[draw::max_components];
+  Floats per_width[draw::max_components];
 };
 
 PATHSUM_LANE_FUNCTION void read_mixture(const draw::MixtureStep& task, std::size_t c, Mixture& mixture) {
@@ -25,8 +25,8 @@ PATHSUM_LANE_FUNCTION void read_mixture(const draw::MixtureStep& task, std::size
   for (std::size_t k = 0; k < count; ++k) {
     mixture.share[k] = bounded_exp(max(load(task.outputs[k] + c) - top, -30.0F));
     mixture.mean[k] = task.mean_gain * load(task.outputs[count + k] + c);
-    mixture.width[k] =
-        bounded_exp(max(min(task.width_gain * load(task.outputs[2 * count + k] + c), 10.0F), -10.0F));
+    mixture.per_width[k] =
+        bounded_exp(max(min(-task.width_gain * load(task.outputs[2 * count + k] + c), 10.0F), -10.0F));
     total = total + mixture.share[k];
   }
   const Floats normaliser = (1.0F - task.defence) / total;
@@ -35,13 +35,15 @@ PATHSUM_LANE_FUNCTION void read_mixture(const draw::MixtureStep& task, std::size
 
 PATHSUM_LANE_FUNCTION Floats pick(const draw::MixtureStep& task, const Mixture& mixture, Floats uniform,
                                   Floats z) {
-  Floats result = task.defence > 0.0F ? defence_width * z : fma(mixture.width[0], z, mixture.mean[0]);
+  Floats mean = task.defence > 0.0F ? 0.0F : mixture.mean[0];
+  Floats per_width = task.defence > 0.0F ? 1.0F / defence_width : mixture.per_width[0];
   Floats passed = task.defence;
   for (std::size_t k = 0; k < task.components; ++k) {
-    result = select(passed < uniform, fma(mixture.width[k], z, mixture.mean[k]), result);
+    mean = select(passed < uniform, mixture.mean[k], mean);
+    per_width = select(passed < uniform, mixture.per_width[k], per_width);
     passed = passed + mixture.share[k];
   }
-  return result;
+  return mean + z / per_width;
 }
 
 PATHSUM_LANE_ROUTINE void blend_kernel(const draw::Blend& task) {
@@ -104,12 +106,12 @@ PATHSUM_LANE_ROUTINE void mixture_step_kernel(const draw::MixtureStep& task) {
     const Floats wide = x * x * (0.5F / (defence_width * defence_width));
     Floats least = task.defence > 0.0F ? wide : 1e30F;
     for (std::size_t k = 0; k < count; ++k) {
-      distance[k] = (x - mixture.mean[k]) / mixture.width[k];
+      distance[k] = (x - mixture.mean[k]) * mixture.per_width[k];
       least = min(least, 0.5F * distance[k] * distance[k]);
     }
     Floats learned;
     for (std::size_t k = 0; k < count; ++k) {
-      part[k] = mixture.share[k] / mixture.width[k] *
+      part[k] = mixture.share[k] * mixture.per_width[k] *
                 bounded_exp(max(least - 0.5F * distance[k] * distance[k], -45.0F));
       learned = learned + part[k];
     }
@@ -122,7 +124,7 @@ PATHSUM_LANE_ROUTINE void mixture_step_kernel(const draw::MixtureStep& task) {
       const Floats blame = part[k] / density;
       store(blame - mixture.share[k] * (1.0F / (1.0F - task.defence)) * learned / density,
             task.outputs[k] + c);
-      store(task.mean_gain * blame * distance[k] / mixture.width[k], task.outputs[count + k] + c);
+      store(task.mean_gain * blame * distance[k] * mixture.per_width[k], task.outputs[count + k] + c);
       store(task.width_gain * blame * fma(distance[k], distance[k], -1.0F), task.outputs[2 * count + k] + c);
     }
   }

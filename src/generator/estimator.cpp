@@ -113,7 +113,8 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
     const std::size_t count = std::min(wave, tiles - done);
     const auto results =
         study_.executor.share<Measurement::Tile>(count, [&](std::size_t t, std::size_t worker) {
-          const bool with_details = has_details && (first + t < sums.detailed_tiles || is_due_details(first + t));
+          const bool with_details =
+              has_details && (first + t < sums.detailed_tiles || is_due_details(first + t));
           Sampler& sampler = pools_[stratum][worker];
           const bool is_whole = sampler.run(
               {.key = key.at_tile(first + t), .measures_energy = with_details && question_.wants_energy});
@@ -194,7 +195,7 @@ double Estimator::details_shortfall() const {
     return question_.wants_positions ? 65536.0 / sums_[0].details.total().paths : 0.0;
   const auto [energy, heat_capacity] = measurement_.energy_errors(tallies(&Sums::details));
   const auto d = static_cast<double>(study_.system.dimensions());
-  const double allowance = d * std::max(question_.tolerance, 2.5e-4 * std::sqrt(d));
+  const double allowance = d * std::max(question_.tolerance, 5e-4 * std::sqrt(d));
   return square(std::max(energy / (6.0 * allowance), heat_capacity / (24.0 * allowance)));
 }
 
@@ -239,10 +240,11 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
     SamplerSetup setup = strata_[s]->setup();
     setup.windows = strata_[0]->setup().windows;
     pools_.emplace_back(setup, study_.executor.workers());
-    const std::size_t tiles = is_rough ? std::max<std::size_t>(8, 2048 / setup.width) : first_tiles(setup, strata_[s]->variance());
+    const std::size_t tiles =
+        is_rough ? std::max<std::size_t>(8, 2048 / setup.width) : first_tiles(setup, strata_[s]->variance());
     sums_[s].detailed_tiles = tiles;
     sample(s, tiles);
-}
+  }
   for (int extra_rounds = 0; !study_.executor.should_stop();) {
     const Standing standing = assess();
     if (const std::optional<Index> finer = finer_slices(standing)) return finer;
@@ -266,7 +268,7 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
 
     const double shortfall = details_shortfall();
     const double for_details = shortfall > 1.0 ? std::min(1.1 * shortfall, 2.0) : 1.0;
- double growth = for_details;
+    double growth = for_details;
     const bool is_met = standing.statistical() <= standing.wanted;
     const bool is_noisy = standing.slicing.certain_error < question_.tolerance &&
                           standing.systematic > 0.8 * question_.tolerance &&
@@ -278,8 +280,10 @@ std::optional<Index> Estimator::sample_to_tolerance(bool is_rough) {
       const auto have = static_cast<double>(sums_[s].basic.tiles());
       const double for_error =
           is_met || needed[s] < have ? 0.0 : std::clamp(1.03 * needed[s], 1.05 * have, 3.0 * have);
-      if (for_details > 1.0) sums_[s].detailed_tiles = static_cast<std::size_t>(std::ceil(have + (for_details - 1.0) * static_cast<double>(sums_[s].details.tiles())));
- const double for_limit = have + 40.0 * pace_ * operations_per_wave / tile_operations(s);
+      if (for_details > 1.0)
+        sums_[s].detailed_tiles = static_cast<std::size_t>(
+            std::ceil(have + (for_details - 1.0) * static_cast<double>(sums_[s].details.tiles())));
+      const double for_limit = have + 40.0 * pace_ * operations_per_wave / tile_operations(s);
       sample(s, static_cast<std::size_t>(
                     std::ceil(std::min(std::max(for_error, growth * have), for_limit) - have)));
     }

@@ -34,7 +34,7 @@ class Estimator {
     double log_weights = 0.0;
     double log_weight_squares = 0.0;
     double undefined_paths = 0.0;
- std::size_t detailed_tiles = 0;  ///< Up to here, every tile gives details.
+    std::size_t detailed_tiles = 0;  ///< Up to here, every tile gives details.
   };
 
   struct Standing : Extrapolated {
@@ -78,7 +78,6 @@ class Estimator {
   std::uint64_t attempt_ = 0;
   double operations_ = 0.0;
   double detail_operations_ = 0.0;
-  
 };
 
 }  // namespace pathsum

@@ -44,7 +44,7 @@ class Ledger {
 
   void begin(bool measures_energy);
   [[nodiscard]] bool needs_previous() const { return has_walls_ || measures_energy_; }
- void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
+  void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
 
   /// Where the kernels keep them.
   Buffer<double>& running_entries() { return entries_; }

@@ -169,7 +169,8 @@ void Sampler::predict_next(Index k, const TileRequest& request) {
   draw::blend({mirror(lattice.from_previous.col(k)), now_.modes.view(), mirror(lattice.from_end.col(k)),
                end_modes_.view(), predicted_.view(), dimensions_, setup_.width});
   if (stepper_)
-    stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(), request.record != nullptr || is_cut(k)});
+    stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(),
+                    request.record != nullptr || is_cut(k)});
 }
 
 void Sampler::advance(Index k, const TileRequest& request) {
@@ -184,7 +185,7 @@ void Sampler::advance(Index k, const TileRequest& request) {
     if (k % 16 == 0) update_totals();
   }
   if (ledger_.needs_previous()) std::swap(now_, previous_);  // one slice fits the cache better than two
- draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
+  draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
                stepper_ ? mode_noise_.view() : noise_.view(), now_.modes.view(), dimensions_, setup_.width});
 }
 

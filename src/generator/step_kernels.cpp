@@ -18,7 +18,8 @@ PATHSUM_LANE_FUNCTION Floats soft_limit(Floats x, float limit) {
   return bounded * inverse_sqrt(fma(bounded * bounded, 1.0F / (limit * limit), 1.0F));
 }
 
-PATHSUM_LANE_FUNCTION void store_outputs(const draw::ShallowNetwork& network, const Floats* features, std::size_t i, std::size_t at) {
+PATHSUM_LANE_FUNCTION void store_outputs(const draw::ShallowNetwork& network, const Floats* features,
+                                         std::size_t i, std::size_t at) {
   const float* output_weights = network.parameters + network.units * (draw::feature_count + 1);
   Floats doubled[] = {0.0F, 0.0F, 0.0F, 0.0F};
   for (std::size_t unit = 0; unit < network.units; ++unit) {
@@ -29,11 +30,13 @@ PATHSUM_LANE_FUNCTION void store_outputs(const draw::ShallowNetwork& network, co
     const Floats radicand = fma(x, x, 1.0F);
     const Floats doubled_ramp = fma(radicand, inverse_sqrt(radicand), x);
     PATHSUM_UNROLL
-    for (std::size_t o = 0; o < draw::output_count; ++o) doubled[o] = fma(output_weights[o * network.units + unit], doubled_ramp, doubled[o]);
+    for (std::size_t o = 0; o < draw::output_count; ++o)
+      doubled[o] = fma(output_weights[o * network.units + unit], doubled_ramp, doubled[o]);
   }
   const float* output_biases = output_weights + draw::output_count * network.units;
   PATHSUM_UNROLL
-  for (std::size_t o = 0; o < draw::output_count; ++o) store(fma(0.5F, doubled[o], output_biases[o]), network.outputs[o] + at);
+  for (std::size_t o = 0; o < draw::output_count; ++o)
+    store(fma(0.5F, doubled[o], output_biases[o]), network.outputs[o] + at);
 }
 
 PATHSUM_LANE_ROUTINE void features_kernel(const draw::Features& given) {

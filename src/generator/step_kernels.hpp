@@ -39,7 +39,7 @@ struct Scales {
 };
 
 /// An MLP with one layer of ramps, for one coordinate at a time. Sampling evaluates it while the features are
-/// in registers, which halves its cost.
+/// in registers, which is cheaper.
 struct ShallowNetwork {
   const float* parameters = nullptr;
   std::size_t units = 0;
@@ -56,7 +56,8 @@ struct Features {
   Rows<const float> end;
   Rows<const float> field_of_end;  ///< Null to make the polynomial's features alone.
   Rows<float> out;                 ///< One row per feature; in it, coordinate i starts at column i * columns.
-  ShallowNetwork network;  ///< If it has units, its outputs take the place of the features that it alone needs.
+  ShallowNetwork
+      network;  ///< If it has units, its outputs take the place of the features that it alone needs.
   std::size_t rows = 0;
   std::size_t columns = 0;
 };

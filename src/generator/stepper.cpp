@@ -70,17 +70,22 @@ void Stepper::set_end(const Buffer<float>& end_modes) {
 
 draw::ShallowNetwork Stepper::shallow_network() {
   const Architecture& shape = proposal_.shape.network;
-  if (!network_ || shape.family != Family::mlp || shape.depth != 1 || shape.outputs != draw::output_count || proposal_.shape.components != 1) return {};
+  if (!network_ || shape.family != Family::mlp || shape.depth != 1 || shape.outputs != draw::output_count ||
+      proposal_.shape.components != 1)
+    return {};
   const auto units = static_cast<Index>(shape.width);
-  const Eigen::Map<const Eigen::Matrix<float, draw::feature_count, Eigen::Dynamic>> weights(proposal_.parameters.data(), draw::feature_count, units);
+  const Eigen::Map<const Eigen::Matrix<float, draw::feature_count, Eigen::Dynamic>> weights(
+      proposal_.parameters.data(), draw::feature_count, units);
   shallow_biases_.resize(units, std::ssize(scales_));
   for (Index i = 0; i < shallow_biases_.cols(); ++i) {
     const draw::Scales& at = scales_[i];
     const Eigen::Vector4f shared(at.last_steps, at.nearness, at.long_nearness, at.context);
     for (Index unit = 0; unit < units; ++unit)
-      shallow_biases_(unit, i) = proposal_.parameters[weights.size() + unit] + weights.col(unit).tail<4>().dot(shared);
+      shallow_biases_(unit, i) =
+          proposal_.parameters[weights.size() + unit] + weights.col(unit).tail<4>().dot(shared);
   }
-  return {mirror(proposal_.parameters.data(), proposal_.shared_terms_offset), shape.width, mirror(shallow_biases_), outputs_.view()};
+  return {mirror(proposal_.parameters.data(), proposal_.shared_terms_offset), shape.width,
+          mirror(shallow_biases_), outputs_.view()};
 }
 
 void Stepper::look(const View& view) {
@@ -92,11 +97,11 @@ void Stepper::look(const View& view) {
     lattice_.offset_to_local.apply(view.excess_gradient, gradient_);
   }
   const draw::ShallowNetwork shallow = view.needs_all_features ? draw::ShallowNetwork{} : shallow_network();
- has_outputs_ = shallow.units > 0;
- draw::features({mirror(scales_), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
+  has_outputs_ = shallow.units > 0;
+  draw::features({mirror(scales_), is_rotated ? here_.view() : view.offset.view(), predicted_.view(),
                   is_rotated ? gradient_.view() : view.excess_gradient.view(), end_.view(),
-                  network_ || view.needs_all_features ? field_of_end_.view() : Rows<float>{}, features_.view(), shallow,
-                  dimensions_, width_});
+                  network_ || view.needs_all_features ? field_of_end_.view() : Rows<float>{},
+                  features_.view(), shallow, dimensions_, width_});
 }
 
 void Stepper::skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink) {

@@ -39,7 +39,7 @@ class Stepper {
 
  private:
   void set_scales(Index next);
- [[nodiscard]] draw::ShallowNetwork shallow_network();
+  [[nodiscard]] draw::ShallowNetwork shallow_network();
   void skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
   void mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, bool is_training);
   [[nodiscard]] std::size_t batch() const {
@@ -58,8 +58,8 @@ class Stepper {
   Eigen::Matrix<float, draw::term_count, Eigen::Dynamic>
       coefficients_;  ///< On the current slice, one column per coordinate.
   Eigen::MatrixXf shallow_biases_;
- bool has_outputs_ = false;  ///< Whether looking has already run the network.
- Buffer<float> here_;
+  bool has_outputs_ = false;  ///< Whether looking has already run the network.
+  Buffer<float> here_;
   Buffer<float> predicted_;
   Buffer<float> gradient_;
   Buffer<float> end_;

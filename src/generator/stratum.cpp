@@ -192,8 +192,11 @@ void Stratum::plan_resampling() {
 
 void Stratum::prepare(Index slices, double error, bool is_rough) {
   const System& system = study_.system;
-  if (!lattice_ || lattice_->slices != slices)
+  if (!lattice_ || lattice_->slices != slices) {
     lattice_.emplace(system, guide_, question_.boundary(), question_.beta, slices, question_.ends);
+    // The first steps on other slices are large, and need few samples.
+    if (training_.samples > 4096) training_.samples /= 4;
+  }
   setup_.lattice = &*lattice_;
   setup_.width = std::max(plain_width(system), narrowest_tile(setup_.device));
   setup_.windows = 1;
