@@ -36,5 +36,5 @@ if(PATHSUM_HAS_CUDA)
   # The static runtime looks for a driver only when it is first called.
   target_link_libraries(pathsum PRIVATE CUDA::cudart_static)
 else()
-  target_sources(pathsum PRIVATE src/device/no_cuda.cpp)
+  target_sources(pathsum PRIVATE ${PROJECT_SOURCE_DIR}/src/device/no_cuda.cpp)
 endif()
