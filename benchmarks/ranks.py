@@ -1,15 +1,15 @@
 """Two MPI ranks against one, and what more ranks would send and gain."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness import PATHSUM, print_table, timed
+from rings import BETA, DOUBLE, SINGLE, formula
 
 LAUNCH = PATHSUM.with_name("launch")
 TRAFFIC = PATHSUM.parent / "benchmarks/traffic"
-RING = "sum(k, 1, 16, 0.25*x[k]^4 - 0.75*x[k]^2 + 0.25*(x[mod(k, 16) + 1] - x[k])^2)"
-BETA = 4
+DOUBLE_WELLS = formula(16, *DOUBLE)
+RINGS = {"single wells": formula(16, *SINGLE), "double wells": DOUBLE_WELLS}
 RANK_COUNTS = (1, 2, 8, 32)
 
 
@@ -27,48 +27,41 @@ class Network:
 NETWORKS = {"100 Gbit/s, 2 µs": Network(2e-6, 12.5e9), "1 Gbit/s, 50 µs": Network(50e-6, 125e6)}
 
 
-def thermo(tolerance: float) -> list[object]:
-    return [
-        PATHSUM,
-        "thermo",
-        "--potential",
-        RING,
-        "--beta",
-        BETA,
-        "--tolerance",
-        tolerance,
-        "--threads",
-        1,
-        "--json",
-    ]
+def thermo(ring: str, tolerance: float) -> list[object]:
+    problem = ["--potential", ring, "--beta", BETA, "--tolerance", tolerance]
+    return [PATHSUM, "thermo", *problem, "--threads", 1, "--json"]
 
 
-def tolerance_for(seconds: float) -> float:
+def tolerance_for(ring: str, seconds: float) -> float:
     """One at which a single rank takes at least this long."""
-    tolerance = 0.001
-    while (taken := timed(*thermo(tolerance)).wall) < seconds:
+    tolerance = 0.0003
+    while (taken := timed(*thermo(ring, tolerance)).wall) < seconds:
         tolerance = float(f"{tolerance * max(0.9 * math.sqrt(taken / seconds), 0.4):.2g}")
     return tolerance
 
 
-def speed_up(tolerance: float) -> Iterator[list[object]]:
-    runs = {ranks: timed(LAUNCH, ranks, *thermo(tolerance)) for ranks in (1, 2)}
-    for ranks, run in runs.items():
-        log_z = run.output["results"][0]["log_z"]
-        if log_z != runs[1].output["results"][0]["log_z"]:
-            raise RuntimeError(f"{ranks} ranks give other digits than one")
-        yield [ranks, run.wall, runs[1].wall / run.wall, repr(log_z["value"])]
+def speed_up(name: str, tolerance: float) -> list[object]:
+    command = thermo(RINGS[name], tolerance)
+    rounds = [[timed(LAUNCH, ranks, *command) for ranks in (1, 2)] for _ in range(3)]
+    one, two = (min(runs, key=lambda run: run.wall) for runs in zip(*rounds, strict=True))
+    if one.output["results"][0]["log_z"] != two.output["results"][0]["log_z"]:
+        raise RuntimeError("Two ranks give other digits than one")
+    return [name, tolerance, one.wall, two.wall, one.wall / two.wall]
 
 
 def tables() -> None:
     if not LAUNCH.exists():
         print("\nMPI was not found, so ranks are not measured.")
         return
-    tolerance = tolerance_for(10.0)
-    title = f"ln Z of the double-well ring of 16 to {tolerance}, one thread a rank, with the launch"
-    print_table(title, ["ranks", "wall, s", "speed-up", "ln Z"], speed_up(tolerance))
+    tolerances = {name: tolerance_for(ring, 10.0) for name, ring in RINGS.items()}
+    print_table(
+        "ln Z of rings of 16, one thread a rank, launch included, the best of three runs",
+        ["ring", "tolerance", "one rank, s", "two, s", "speed-up"],
+        (speed_up(*case) for case in tolerances.items()),
+    )
 
-    runs = {ranks: timed(LAUNCH, ranks, TRAFFIC, RING, BETA, tolerance).output for ranks in RANK_COUNTS}
+    command = (TRAFFIC, DOUBLE_WELLS, BETA, tolerances["double wells"])
+    runs = {ranks: timed(LAUNCH, ranks, *command).output for ranks in RANK_COUNTS}
     print_table(
         "Traffic per step of training and per round of sampling; every rank receives these bytes",
         ["stage", "ranks", "steps", "collectives", "kB", "critical path, ms"],

@@ -35,12 +35,12 @@ std::vector<std::size_t> tiles_of(std::size_t rank, std::size_t tiles) {
 }
 
 /// Every rank did its own tiles, and afterwards has them all.
-void spread(std::size_t tiles, const Executor::Carry& carry) {
+void spread(std::size_t tiles, const Executor::Carry& carry, std::string& own) {
   const Ranks& ranks = team::ranks();
   const auto carry_those_of = [&](std::size_t rank, Parcel parcel) {
     for (const std::size_t tile : tiles_of(rank, tiles)) carry(tile, parcel);
   };
-  std::string own;
+  own.clear();
   carry_those_of(ranks.own, Parcel::packing(own));
   const std::vector<std::string_view> all = team::exchange({team::Occasion::tiles, tiles}, own);
   for (std::size_t rank = 0; rank < ranks.count; ++rank) {
@@ -55,6 +55,7 @@ struct Executor::Pool {
   tbb::task_arena arena;  // starts its threads on first use
   std::thread::id calling_thread = std::this_thread::get_id();
   std::atomic<Stop> stop = Stop::no;
+  std::string outgoing;  // kept, as fresh pages cost more than filling them
 };
 
 Executor::Executor(const Options& options) : options_(options), pool_(std::make_unique<Pool>()) {
@@ -86,7 +87,7 @@ void Executor::share_each(std::size_t tiles, const Task& task, const Carry& carr
   if (is_alone()) return for_each(tiles, task);
   const std::vector<std::size_t> own = tiles_of(team::ranks().own, tiles);
   for_each(own.size(), [&](std::size_t turn, std::size_t worker) { task(own[turn], worker); });
-  spread(tiles, carry);
+  spread(tiles, carry, pool_->outgoing);
 }
 
 void Executor::share_each_job(std::size_t jobs, const std::function<void(std::size_t)>& job,
@@ -97,7 +98,7 @@ void Executor::share_each_job(std::size_t jobs, const std::function<void(std::si
     has_own_job_ = true;
     for (const std::size_t number : tiles_of(ranks.own, dealt)) job(number);
     has_own_job_ = false;
-    spread(dealt, carry);
+    spread(dealt, carry, pool_->outgoing);
   }
   for (std::size_t number = dealt; number < jobs; ++number) job(number);
 }

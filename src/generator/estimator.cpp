@@ -107,7 +107,7 @@ void Estimator::sample(std::size_t stratum, std::size_t tiles) {
   const auto breadth = static_cast<double>(study_.executor.breadth());
   const auto wave =
       static_cast<std::size_t>(breadth * std::ceil(std::min(0.5 * pace_ * operations_per_wave / cost,
-                                                            std::max(256.0 / breadth, 8.0))));
+                                                            std::max(2048.0 / breadth, 8.0))));
   for (std::size_t done = 0; done < tiles && (sums.basic.tiles() < 4 || !study_.executor.should_stop());) {
     const std::size_t first = sums.basic.tiles();
     const std::size_t count = std::min(wave, tiles - done);

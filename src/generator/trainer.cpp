@@ -63,18 +63,11 @@ class Batch {
             store(records_[worker], s, s * paths_ + tile * source_.width);
         },
         [&](std::size_t tile, Parcel& parcel) { carry(tile, parcel); });
-    const std::size_t group = source_.group == 0 ? paths_ : source_.group;
     if (source_.group == 0) {
-      find_residuals(group);
+      find_residuals(paths_);
     } else {
       find_grouped_residuals();
     }
-    executor.for_each((rows_ + 31) / 32, [&](std::size_t part, std::size_t) {
-      for (std::size_t row = 32 * part; row < std::min(rows_, 32 * (part + 1)); ++row) {
-        centre(jacobian_[row], group);
-        if (source_.group != 0) FloatMap(jacobian_[row], emphasis_.size()) *= emphasis_;
-      }
-    });
   }
 
   /// Fits the shared parameters, and then each coordinate's own to what is left.
@@ -84,6 +77,9 @@ class Batch {
     const double per_segment = variance_ / static_cast<double>(source_.segments);
     const double ridge = (4.0 * per_segment + 2.0 * std::sqrt(per_segment)) / n + 1e-12;
     Vector solution(rows_);
+    executor.for_each((shared_ + 31) / 32, [&](std::size_t part, std::size_t) {
+      prepare_rows(32 * part, std::min(shared_, 32 * (part + 1)));
+    });
     const std::size_t blocks = shared_ > largest_block ? (shared_ + split_block - 1) / split_block : 1;
     double freedom = 0.0;
     // The output layer comes last in the parameters, and is fitted first.
@@ -154,6 +150,13 @@ class Batch {
     }
   }
 
+  void prepare_rows(std::size_t first, std::size_t last) {
+    for (std::size_t row = first; row < last; ++row) {
+      centre(jacobian_[row], source_.group == 0 ? paths_ : source_.group);
+      if (source_.group != 0) FloatMap(jacobian_[row], emphasis_.size()) *= emphasis_;
+    }
+  }
+
   /// Log weights have a long lower tail, and a path through a wall has none at all: both are clipped.
   void find_residuals(std::size_t group) {
     std::vector<double> distances;
@@ -209,6 +212,7 @@ class Batch {
                         Vector& solution) {
     if (each == 0) return;
     const auto fits = executor.share<JacobianBlock::Fit>(coordinates_, [&](std::size_t i, std::size_t) {
+      prepare_rows(first + i * each, first + (i + 1) * each);
       return JacobianBlock(jacobian_.view().from_row(first + i * each), each, samples(), nullptr)
           .fit(residuals_.data(), 8.0 * ridge, 0.5 * radius);
     });
