@@ -1,7 +1,5 @@
 #include "generator/ledger.hpp"
 
-#include <utility>
-
 namespace pathsum {
 
 Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width,

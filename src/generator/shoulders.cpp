@@ -18,7 +18,6 @@ constexpr std::size_t max_shoulders = 16;
 
 struct Shoulder {
   const Guide* home = nullptr;
-  Index axis = 0;
   Vector origin;
   Vector direction;
   double width = 0.0;            ///< Of the well.
@@ -38,7 +37,7 @@ Shoulder look_along(const System& system, const Guide& home, Index axis, const V
   const Ray ray = cast_rays(system, well.at, direction, {width, 1e3 * width, 64})[0];
   const double log_well = 0.5 * std::log(2.0 * std::numbers::pi * beta) +
                           oscillator::log_partition(frequency, beta) + beta * (well.level() - lowest);
-  Shoulder shoulder{&home, axis, well.at, direction, width};
+  Shoulder shoulder{&home, well.at, direction, width};
   Eigen::Array3d moments = Eigen::Array3d::Zero();
   double overhang = 0.0;
   for (Index n = 1; n < ray.size() && !std::isnan(ray.value[n]); ++n) {

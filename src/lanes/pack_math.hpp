@@ -18,13 +18,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace pathsum::HWY_NAMESPACE {
 
-/// The coefficients' powers fall.
-template <class T, class... Lower>
-PATHSUM_LANE_FUNCTION Pack<T> polynomial(Pack<T> x, T highest, Lower... lower) {
-  Pack<T> value = highest;
-  ((value = fma(value, x, lower)), ...);
-  return value;
-}
+#include "lanes/horner.hpp"
 
 template <class T>
 inline constexpr T exp_range = std::is_same_v<T, float> ? T{87} : T{700};

@@ -78,13 +78,7 @@ using Floats = Pack<float>;
 using Doubles = Pack<double>;
 using Words = Pack<std::uint32_t>;
 
-/// The coefficients' powers fall.
-template <class T, class... Lower>
-PATHSUM_LANE_FUNCTION Pack<T> polynomial(Pack<T> x, T highest, Lower... lower) {
-  Pack<T> value = highest;
-  ((value = fma(value, x, lower)), ...);
-  return value;
-}
+#include "lanes/horner.hpp"
 
 template <class T>
 PATHSUM_LANE_FUNCTION bool all(Condition<T> condition) {

@@ -90,18 +90,19 @@ std::vector<Ray> cast_rays(const System& system, const Vector& origin, const Mat
   }
   Matrix units = directions;
   Matrix distances(span.samples, directions.cols());
+  Vector walls(directions.cols());
   std::vector<Ray> rays(directions.cols());
   for (Index r = 0; r < units.cols(); ++r) {
     units.col(r).stableNormalize();
     rays[r] = {.origin = origin, .direction = units.col(r)};
-    distances.col(r) = ladder.cwiseMin(distance_to_wall(system, origin, rays[r].direction));
+    walls[r] = distance_to_wall(system, origin, rays[r].direction);
+    distances.col(r) = ladder.cwiseMin(walls[r]);
   }
   const Matrix values = system.values_along(origin, units, distances);
   for (Index r = 0; r < units.cols(); ++r) {
     Ray& ray = rays[r];
-    const double wall = distance_to_wall(system, origin, ray.direction);
     const Index inside =
-        std::max<Index>(std::lower_bound(ladder.begin(), ladder.end(), wall) - ladder.begin(), 1);
+        std::max<Index>(std::lower_bound(ladder.begin(), ladder.end(), walls[r]) - ladder.begin(), 1);
     ray.ends_at_wall = inside < span.samples;
     ray.distance = distances.col(r).head(std::min(inside + 1, span.samples));
     ray.value = values.col(r).head(ray.size());

@@ -172,15 +172,9 @@ void sort_for_locality(const Graph& graph, NodeId last_of_value, Program& progra
 /// Adds up a long sum in pieces, each soon after its summands are known, so that they need not be kept.
 void cut_long_sums(Program& program) {
   std::vector<std::size_t> position(program.results);
-  std::vector<std::uint32_t> readers(program.results);
-  readers[0] = few_readers + 1;
-  for (std::size_t n = 0; const Statement& statement : program.statements) {
-    position[statement.result] = n++;
-    for (const Summand& summand : statement.summands) {
-      ++readers[summand.a];
-      ++readers[summand.b];
-    }
-  }
+  std::vector<std::uint32_t> readers = program.readers();
+  readers[0] += few_readers + 1;
+  for (std::size_t n = 0; const Statement& statement : program.statements) position[statement.result] = n++;
   const auto ready = [&](const Summand& summand) {
     return std::max(position[summand.a], position[summand.b]);
   };
@@ -227,6 +221,17 @@ void interleave(Program& program) {
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> Program::readers() const {
+  std::vector<std::uint32_t> counts(results);
+  for (const Statement& statement : statements) {
+    for (const Summand& summand : statement.summands) {
+      ++counts[summand.a];
+      ++counts[summand.b];
+    }
+  }
+  return counts;
+}
 
 Program arrange(const Graph& graph, std::span<const Term> outputs, std::size_t values) {
   const NodeId last_of_value = std::ranges::max(outputs.first(values), {}, &Term::node).node;

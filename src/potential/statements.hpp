@@ -39,6 +39,9 @@ struct Program {
   std::vector<Statement> statements;  ///< In the order to run them. A coordinate's has no summands.
   NodeId first_output = 0;            ///< Output n is the result first_output + n.
   std::size_t results = 0;            ///< All results are below this.
+
+  /// How many operands name each result.
+  [[nodiscard]] std::vector<std::uint32_t> readers() const;
 };
 
 /// The statements that compute the outputs, in an order that keeps few results alive at once. The first

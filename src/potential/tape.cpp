@@ -12,14 +12,8 @@ class Assembler {
       : tape_(tape),
         first_slot_(1 + tape.dimensions + outputs),
         rows_(program.results),
-        readers_(program.results) {
+        readers_(program.readers()) {
     for (std::size_t n = 0; n < outputs; ++n) rows_[program.first_output + n] = 1 + tape.dimensions + n;
-    for (const Statement& statement : program.statements) {
-      for (const Summand& summand : statement.summands) {
-        ++readers_[summand.a];
-        ++readers_[summand.b];
-      }
-    }
   }
 
   void name_coordinate(NodeId result, std::uint32_t number) { rows_[result] = 1 + number; }
