@@ -21,7 +21,7 @@ void run() {
   const Ends ends{Vector::Zero(1), Vector::Zero(1), 3.0};
   survey_for_kernels(study, {ends});
   const Guide guide = guide_over_wells(study.system, study.landscape.wells, ends.beta);
-  const Lattice lattice(study.system, guide, Boundary::pinned, ends.beta, slices, &ends);
+  const Lattice lattice(study.system, guide, Boundary::pinned(ends), slices);
   Proposal proposal(proposal_shape(NetworkKind::lstm, options, 1), guide, std::nullopt, {});
   const SamplerSetup setup{
       .system = &study.system, .guide = &guide, .lattice = &lattice, .proposal = &proposal};

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "generator/estimator.hpp"
+#include "sample/estimator.hpp"
 #include "solve/existence.hpp"
 #include "solve/input.hpp"
 
@@ -18,19 +18,19 @@ void run(const std::string& formula, double beta, int slices, Device device, int
   Executor executor(options);
   Study study = make_study({.potential = formula}, options, executor);
   survey_for_states(study, beta);
-  Estimator estimator(study, {.beta = beta, .tolerance = training_tolerance});
+  Estimator estimator(study, {.boundary = Boundary::trace(beta), .tolerance = training_tolerance});
   estimator.run();
 
-  SamplerSetup setup = estimator.strata().front()->setup();
+  SamplerSetup setup = estimator.main_setup();
   setup.device = device;
   setup.width = tile_width(setup, HUGE_VAL);
-  SamplerPool pool(setup, executor.workers());
+  GeneratorSource source(setup, executor.workers());
+  const Measurement measurement(study, {Boundary::trace(beta)}, {});
   std::size_t drawn = 0;
   const auto draw_wave = [&] {
     const auto tiles =
         executor.map<WeightedSums>(16 * executor.workers(), [&](std::size_t tile, std::size_t worker) {
-          pool[worker].run({.key = RandomKey{1}.at_tile(drawn + tile)});
-          return Measurement::basic_sums(pool[worker]);
+          return source.draw(measurement, {RandomKey{1}.at_tile(drawn + tile)}, worker).basic;
         });
     drawn += tiles.size();
     return tiles;

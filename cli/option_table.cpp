@@ -23,7 +23,7 @@ constexpr auto commands = std::to_array<CommandSpec>({
      "pathsum thermo --potential '0.05*x^4 - x^2' --beta 1,3 --method all"},
     {"ground", "The ground state: its energy, gap and density",
      "pathsum ground --potential 'x^4 + y^4 + x*y' --levels 4"},
-    {"paths", "Independent weighted paths between two ends, as CSV",
+    {"paths", "Weighted paths between two ends, as CSV",
      "pathsum paths --potential 'x^4' --from -1 --to 1 --time 2 --count 100 --output paths.csv"},
     {"train", "Train once, for kernel --model to answer anywhere in a range",
      "pathsum train --potential 'x^4' --method expansion --range -2:2 --time 1:2 --save model.json"},

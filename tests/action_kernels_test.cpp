@@ -1,5 +1,5 @@
 // Each kernel against its formula in plain scalar code, on every target.
-#include "generator/action_kernels.hpp"
+#include "path/action_kernels.hpp"
 
 #include "support.hpp"
 

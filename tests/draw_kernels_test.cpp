@@ -1,7 +1,7 @@
 #include "generator/draw_kernels.hpp"
 
 #include "generator/start_density.hpp"
-#include "generator/transform.hpp"
+#include "path/transform.hpp"
 #include "potential/formula.hpp"
 #include "support.hpp"
 
@@ -110,7 +110,9 @@ class StartDensityOverFourWells : public testing::Test {
     const System system{
         std::make_shared<FormulaPotential>("(x^2 - 2)^2 + (y^2 - 2)^2 + 0.2*x*y", Parameters{}),
         Vector::Ones(2), Vector::Constant(2, -HUGE_VAL), Vector::Constant(2, HUGE_VAL)};
-    return guide_over_wells(system, survey(system).wells, 1.0);
+    const Options options;
+    Executor executor(options);
+    return guide_over_wells(system, survey(system, 1.0, executor).wells, 1.0);
   }
 
   Floats log_ratio(std::size_t moved, float shift) {

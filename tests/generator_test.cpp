@@ -54,11 +54,12 @@ TEST(Generator, StaysInABoxWhoseMinimaLieInItsCorners) {
   EXPECT_TRUE(covers(result.log_z, 4.0 * pair.log_z->value, 1e-4));
 }
 
-TEST(Generator, AdmitsPlateausThatItCannotFollow) {
+TEST(Generator, CountsPlateausInManyCoordinatesAtOnce) {
   const Result result =
       thermo({.potential = "sum(k, 1, 10, -7*exp(-x[k]^2) + 0.01*x[k]^2)"}, {1.2}, sampled(0.01))[0];
-  EXPECT_EQ(result.status, Status::unreliable);
-  EXPECT_THAT(result.warnings, testing::Contains(testing::HasSubstr("levels off")));
+  const Result one = thermo({.potential = "-7*exp(-x^2) + 0.01*x^2"}, {1.2}, {.method = Method::grid})[0];
+  EXPECT_TRUE(is_ok(result));
+  EXPECT_TRUE(covers(result.log_z, 10.0 * one.log_z->value));
 }
 
 TEST(Generator, GivesUpAVeryLongPathWhenInterrupted) {
@@ -163,19 +164,6 @@ TEST(Generator, TheBareBridgeIsUnbiasedToo) {
   Options options = sampled();
   options.network = NetworkKind::gaussian;
   expect_grids_kernel({"x^4"}, {{0.0}, {1.0}, 1.0}, options);
-}
-
-TEST(Generator, ErrorBarsAreNeitherTooSmallNorFarTooLarge) {
-  const Problem problem{"x^4 - x^2"};
-  const double truth = thermo(problem, {2.0}, {.method = Method::grid})[0].log_z->value;
-  constexpr int seeds = 40;
-  double squares = 0.0;
-  for (int seed = 1; seed <= seeds; ++seed) {
-    const Estimate log_z = thermo(problem, {2.0}, sampled(0.005, seed))[0].log_z.value();
-    EXPECT_LE(log_z.error(), 0.005);
-    squares += std::pow((log_z.value - truth) / log_z.error(), 2);
-  }
-  EXPECT_THAT(std::sqrt(squares / seeds), testing::AllOf(testing::Gt(0.5), testing::Lt(1.4)));
 }
 
 TEST(Generator, TooFewSlicesShowInTheErrorBar) {

@@ -1,6 +1,6 @@
 // Whole runs of the generator on a GPU, against closed forms and the grid.
-#include "generator/action_kernels.hpp"
 #include "gpu_support.hpp"
+#include "path/action_kernels.hpp"
 #include "pathsum/model.hpp"
 #include "pathsum/solve.hpp"
 

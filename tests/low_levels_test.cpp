@@ -1,6 +1,6 @@
 #include "linalg/low_levels.hpp"
 
-#include "potential/rays.hpp"
+#include "landscape/rays.hpp"
 #include "support.hpp"
 
 namespace pathsum {

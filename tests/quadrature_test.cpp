@@ -1,4 +1,4 @@
-#include "generator/quadrature.hpp"
+#include "path/quadrature.hpp"
 
 #include <Eigen/LU>
 

@@ -1,4 +1,4 @@
-#include "potential/survey.hpp"
+#include "landscape/survey.hpp"
 
 #include "pathsum/solve.hpp"
 #include "potential/formula.hpp"
@@ -12,7 +12,10 @@ using testing::HasSubstr;
 Landscape landscape_of(const std::string& text) {
   const auto formula = std::make_shared<FormulaPotential>(text, Parameters{});
   const auto d = static_cast<Index>(formula->traits().dimensions);
-  return survey({formula, Vector::Ones(d), Vector::Constant(d, -HUGE_VAL), Vector::Constant(d, HUGE_VAL)});
+  const Options options;
+  Executor executor(options);
+  return survey({formula, Vector::Ones(d), Vector::Constant(d, -HUGE_VAL), Vector::Constant(d, HUGE_VAL)},
+                HUGE_VAL, executor);
 }
 
 TEST(Survey, FindsAnOscillatorsCentreAndZeroPointEnergy) {

@@ -22,7 +22,7 @@ std::vector<Result> thermo(const Problem& problem, const std::vector<double>& be
 /// The lowest level; for a complex potential, that of lowest real part.
 std::vector<Result> ground(const Problem& problem, const Options& options = {});
 
-/// Independent paths between two ends, with weights.
+/// Paths between two ends, with weights. They are independent unless they had to be annealed.
 struct Paths {
   std::size_t dimensions = 1;
   std::vector<double> times;  ///< End points included.

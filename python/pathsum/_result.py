@@ -170,10 +170,11 @@ class Results(_Printable, Sequence[Result]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Paths:
-    """Independent weighted paths. `positions` is (path, time, coordinate), end points included.
+    """Weighted paths. `positions` is (path, time, coordinate), end points included.
 
     The mean of exp(log_weights) estimates K; for a complex potential each weight also has a phase, and
-    otherwise `phases` is empty. `result` is the generator's own estimate.
+    otherwise `phases` is empty. `result` is the generator's own estimate. Paths are independent unless
+    they had to be annealed.
     """
 
     times: Array

@@ -176,7 +176,7 @@ def paths(
     check: bool = True,
     **options: Unpack[RunOptions],
 ) -> Paths:
-    """Draws `count` independent weighted paths between two ends. See RunOptions for the keywords."""
+    """Draws `count` weighted paths between two ends. See RunOptions for the keywords."""
     _require_problem(problem)
     start, end, times = broadcast_points(x_from, x_to, time, problem.dimensions)
     if times.size != 1:

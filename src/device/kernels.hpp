@@ -1,7 +1,6 @@
 // Every file of kernels that a GPU runs. They share one namespace here, so their names must not clash.
 #pragma once
 
-#include "generator/action_kernels.cpp"
 #include "generator/draw_kernels.cpp"
 #include "generator/step_kernels.cpp"
 #include "lanes/copy.cpp"
@@ -10,5 +9,6 @@
 #include "nn/activations.cpp"
 #include "nn/elementwise.cpp"
 #include "nn/path_kernels.cpp"
+#include "path/action_kernels.cpp"
 #include "potential/fence_kernel.cpp"
 #include "potential/tape_kernel.cpp"

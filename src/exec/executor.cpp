@@ -67,6 +67,13 @@ Executor::Executor(const Options& options) : options_(options), pool_(std::make_
       options.threads.value_or(options.device == Device::cpu ? fair : std::min(fair, gpu_feeders)), 1, cores);
 }
 
+Executor::Executor(const Options& options, Executor& outer)
+    : options_(options),
+      workers_(1),
+      outer_(outer.outer_ != nullptr ? outer.outer_ : &outer),
+      clock_(outer.clock_),
+      has_own_job_(true) {}
+
 Executor::~Executor() = default;
 
 void Executor::for_each(std::size_t tiles, const Task& task) {
@@ -115,10 +122,12 @@ std::size_t Executor::breadth() {
 }
 
 void Executor::report(std::string_view stage, double fraction) const {
-  if (options_.on_progress) options_.on_progress({stage, std::clamp(fraction, 0.0, 1.0)});
+  if (options_.on_progress && outer_ == nullptr)
+    options_.on_progress({stage, std::clamp(fraction, 0.0, 1.0)});
 }
 
 bool Executor::is_impatient() {
+  if (outer_ != nullptr) return outer_->is_impatient();
   std::atomic<Stop>& stop = pool_->stop;
   if (stop != Stop::no) return true;
   if (options_.interrupted && std::this_thread::get_id() == pool_->calling_thread && options_.interrupted()) {
@@ -131,7 +140,8 @@ bool Executor::is_impatient() {
 
 const std::optional<std::string>& Executor::stop_reason() {
   if (all_have_stopped_) return stop_reason_;
-  Stop stop = is_impatient() ? pool_->stop.load() : Stop::no;
+  std::atomic<Stop>& wanted = (outer_ != nullptr ? outer_->pool_ : pool_)->stop;
+  Stop stop = is_impatient() ? wanted.load() : Stop::no;
   if (!is_alone()) {
     const std::string own(stop == Stop::no ? 0 : 1, static_cast<char>(stop));
     for (const std::string_view theirs : team::exchange({team::Occasion::stop}, own)) {
@@ -139,7 +149,7 @@ const std::optional<std::string>& Executor::stop_reason() {
     }
   }
   if (stop == Stop::no) return stop_reason_;
-  pool_->stop = stop;
+  wanted = stop;
   all_have_stopped_ = !has_own_job_;
   stop_reason_ = stop == Stop::interrupted
                      ? "The run was interrupted; this is the estimate so far."

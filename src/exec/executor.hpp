@@ -30,6 +30,8 @@ class Stopwatch {
 class Executor {
  public:
   explicit Executor(const Options& options);
+  /// For work within one of `outer`'s tiles: it keeps to the thread, and stops when that rank wants to.
+  Executor(const Options& options, Executor& outer);
   ~Executor();
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -99,6 +101,7 @@ class Executor {
   const Options& options_;
   std::size_t workers_;
   std::unique_ptr<Pool> pool_;
+  Executor* outer_ = nullptr;
   Stopwatch clock_;
   std::optional<std::string> stop_reason_;
   std::optional<std::size_t> breadth_;

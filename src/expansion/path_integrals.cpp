@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "expansion/point_estimate.hpp"
+#include "sample/point_run.hpp"
 
 namespace pathsum::expansion {
 namespace {
@@ -12,9 +12,28 @@ namespace {
 constexpr double bias_share = 0.2;
 constexpr int most_refinements = 3;
 
+constexpr std::size_t fewest_tiles = 5;
+/// The variance of one path's weight that a point's budget allows for, and the budget's bounds. A fit needs
+/// thousands of rough points, some in corners where K is negligible and no number of paths would pin it down.
+constexpr double affordable_variance = 4.0;
+constexpr double smallest_budget = 4096.0;
+constexpr double largest_budget = 2e7;
+/// A few heavy paths understate their own scatter.
+constexpr double heavy_tail_factor = 3.0;
+
+struct PointEstimate {
+  Complex logarithm;  ///< Of K in x.
+  double statistical = 0.0;
+  double systematic = 0.0;
+  double missed = 0.0;  ///< By the audit, if there was one.
+  std::int64_t paths = 0;
+  Index slices = 0;
+};
+
 struct Batch {
   std::vector<Ends> ends;
   std::vector<double> errors;
+  bool is_audited = false;
 };
 
 /// A scene's generator, and what is known about its slicing.
@@ -23,6 +42,33 @@ struct SceneSampler {
   /// The relative error that the slices leave where K matters, and the longest time it holds for.
   double slicing_error = HUGE_VAL;
   double calibrated_time = 0.0;
+  /// The weight that the generator misses where K matters. If that is too much, annealed paths join it.
+  double missed = 0.0;
+  bool is_joined = false;
+
+  /// An error of 1 takes the fewest paths possible.
+  [[nodiscard]] PointEstimate estimate_point(const Study& study, const Ends& ends, double error,
+                                             bool is_audited, const RandomKey& key) const {
+    const bool is_token = error >= 1.0;
+    PointRun run(
+        study, generator, ends,
+        {.tolerance = error,
+         .first_tiles = is_token ? 2 : fewest_tiles,
+         .most_paths = std::clamp(affordable_variance / square(error), smallest_budget, largest_budget),
+         .most_refinements = is_token ? 0 : most_refinements,
+         .looks_between_slices = is_audited,
+         .is_joined = is_joined && !is_token},
+        key);
+    Controller& controller = run.controller();
+    if (!is_token) controller.run_blind();
+    const Controller::Standing standing = controller.assess();
+    return {standing.logarithm,
+            standing.statistical() * (controller.has_heavy_paths() ? heavy_tail_factor : 1.0),
+            standing.systematic,
+            is_audited && !is_joined ? run.audit() : 0.0,
+            std::llround(controller.paths()),
+            run.slices()};
+  }
 
   /// Once the run must stop, the remaining points get a token number of paths.
   [[nodiscard]] std::vector<PointEstimate> estimate(const Study& study, const Batch& batch,
@@ -37,7 +83,7 @@ struct SceneSampler {
       const bool must_stop = study.executor.should_stop();
       const auto estimate_one = [&](std::size_t offset, std::size_t) {
         const std::size_t n = first + offset;
-        return estimate_point(study, generator, batch.ends[n], must_stop ? 1.0 : batch.errors[n],
+        return estimate_point(study, batch.ends[n], must_stop ? 1.0 : batch.errors[n], batch.is_audited,
                               key.branch(n));
       };
       std::ranges::copy(study.executor.share<PointEstimate>(last - first, estimate_one),
@@ -46,9 +92,9 @@ struct SceneSampler {
     return found;
   }
 
-  /// Each point is sliced to that point's own tolerance. But the error of the slicing does not
-  /// average out over many rough points as their noise does, so a few precise points hold it to the
-  /// tolerance of the whole.
+  /// Each point is sliced to that point's own tolerance. But the error of the slicing, and weight that
+  /// the generator misses, do not average out over many rough points as their noise does. So a few precise,
+  /// audited points hold them to the tolerance of the whole.
   void calibrate(const Study& study, const Batch& batch, double tolerance, Draws& draws) {
     const double finest = std::ranges::min(batch.errors);
     const double longest = std::ranges::max(batch.ends, {}, &Ends::beta).beta;
@@ -57,16 +103,20 @@ struct SceneSampler {
     constexpr std::size_t count = 6;
     const Vector importance =
         Eigen::Map<const Eigen::ArrayXd>(batch.errors.data(), std::ssize(batch.errors)).square().inverse();
-    Batch trial{.errors = std::vector(count, 0.6 * tolerance)};
+    Batch trial{.errors = std::vector(count, 0.6 * tolerance), .is_audited = true};
     for (const std::size_t n : draws.in_proportion(importance, count)) trial.ends.push_back(batch.ends[n]);
     for (int refinements = 0; !study.executor.should_stop(); ++refinements) {
       const std::vector<PointEstimate> results = estimate(study, trial, draws.fresh_key());
       slicing_error = 0.0;
+      missed = 0.0;
       double step = 0.0;
       for (std::size_t n = 0; n < count; ++n) {
         slicing_error += results[n].systematic / count;
+        missed += results[n].missed / count;
         step += trial.ends[n].beta / static_cast<double>(results[n].slices) / count;
       }
+      is_joined = is_joined || missed > bias_share * tolerance;
+      if (is_joined) missed = 0.0;
       if (step < 0.8 * generator.step) generator.step = step;
       const double excess = slicing_error / (bias_share * tolerance);
       if (!(excess > 1.0) || refinements == most_refinements || study.options.slices) return;
@@ -77,7 +127,8 @@ struct SceneSampler {
   /// What a rough point reports beyond the calibrated error is the noise of its own estimate of that error.
   [[nodiscard]] Sample sample(const Probe& probe, const PointEstimate& found) const {
     const double systematic = std::min(found.systematic, slicing_error);
-    return {probe, found.logarithm, std::hypot(found.statistical, found.systematic - systematic), systematic};
+    return {probe, found.logarithm, std::hypot(found.statistical, found.systematic - systematic),
+            std::hypot(systematic, missed)};
   }
 };
 

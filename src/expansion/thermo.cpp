@@ -3,6 +3,7 @@
 
 #include "expansion/expansion.hpp"
 #include "expansion/trial.hpp"
+#include "landscape/outskirts.hpp"
 
 namespace pathsum::expansion {
 namespace {
@@ -46,6 +47,17 @@ Complex log_trace(const GaussianSum& sum, const StateMesh& mesh, double beta, Co
          std::log(total * std::exp(sum.log_peak(probes[0]) - near.real()) * std::polar(1.0, -near.imag()));
 }
 
+double share_outside(const Scene& scene, const Region& region, double beta, double log_z) {
+  constexpr double negligible_exponent = 20.0;
+  const System& system = scene.study.system;
+  const auto in_u = [&](const Position& x) -> Vector {
+    return x.head(region.dimensions).matrix().cwiseQuotient(system.length);
+  };
+  const Outskirts outside = outskirts_of(system, scene.study.landscape, in_u(region.low), in_u(region.high),
+                                         beta, log_z - negligible_exponent);
+  return std::log1p((outside.log_weights - log_z).exp().sum());
+}
+
 Result thermo_of(Trial& trial, double beta, double noise, Draws& draws) {
   const Scene& scene = trial.scenes[0];
   const bool is_complex = trial.sum.is_complex;
@@ -53,7 +65,7 @@ Result thermo_of(Trial& trial, double beta, double noise, Draws& draws) {
   const Trace trace(trial, mesh, beta, noise, draws);
   const Trace warmer(trial, mesh, trial.region.beta.low, noise, draws);
   const Trace colder(trial, mesh, trial.region.beta.high, noise, draws);
-  const double leak = trial.leak(draws);
+  const double leak = trial.leak(draws) + share_outside(scene, trial.region, beta, trace.logarithm.real());
   const double quadrature =
       std::abs(log_trace(trial.sum, StateMesh(trial.region, mesh.side * 3 / 4), beta, trace.logarithm) -
                trace.logarithm);

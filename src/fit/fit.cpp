@@ -82,21 +82,25 @@ TrainedNetwork fit_table(const Samples& samples, const Split& split, const Train
   return train_network(plan, examples(split.training()), examples(split.validation()), executor);
 }
 
+/// The inputs of some rows, and their outputs less the fit's, with one column for each.
+std::pair<Matrix, Matrix> misses_on(const Regressor::Data& data, const Samples& samples, RowList rows,
+                                    Executor& executor) {
+  const auto columns_of = [&](const std::vector<double>& table,
+                              const std::vector<std::string>& names) -> Matrix {
+    return Eigen::Map<const Matrix>(table.data(), std::ssize(names), std::ssize(table) / std::ssize(names))(
+        Eigen::indexing::all, std::vector(rows.begin(), rows.end()));
+  };
+  Matrix inputs = columns_of(samples.inputs, samples.input_names);
+  Matrix misses = columns_of(samples.outputs, samples.output_names);
+  const std::vector<double> predicted = predict_rows(data, std::span(inputs.data(), inputs.size()), executor);
+  misses.reshaped() -= Eigen::Map<const Vector>(predicted.data(), misses.size());
+  return {std::move(inputs), std::move(misses)};
+}
+
 double rmse(const Regressor::Data& data, const Samples& samples, RowList rows, Executor& executor) {
-  const std::size_t inputs = samples.input_names.size();
-  const std::size_t outputs = samples.output_names.size();
-  rows = rows.first(std::min(rows.size(), max_scored_rows));
-  std::vector<double> table;
-  for (const std::uint32_t row : rows) {
-    const std::span<const double> values = std::span(samples.inputs).subspan(row * inputs, inputs);
-    table.insert(table.end(), values.begin(), values.end());
-  }
-  const std::vector<double> predicted = predict_rows(data, table, executor);
-  double sum = 0.0;
-  for (std::size_t i = 0; i < predicted.size(); ++i) {
-    sum += square(predicted[i] - samples.outputs[rows[i / outputs] * outputs + i % outputs]);
-  }
-  return std::sqrt(sum / static_cast<double>(predicted.size()));
+  return std::sqrt(misses_on(data, samples, rows.first(std::min(rows.size(), max_scored_rows)), executor)
+                       .second.cwiseAbs2()
+                       .mean());
 }
 
 void warn(Result& result, std::string sentence) {
@@ -137,6 +141,11 @@ Regressor fit(const Samples& samples, const FitOptions& fit_options, const Optio
   TrainedNetwork trained = fit_options.is_surface ? fit_surface(samples, split, plan, *data, executor)
                                                   : fit_table(samples, split, plan, *data, executor);
   data->parameters = std::move(trained.parameters);
+  if (data->surface) {
+    const auto [points, misses] = misses_on(
+        *data, samples, split.test().first(std::min(split.test().size(), TestRows::most)), executor);
+    data->surface->test_rows = {points, misses.transpose()};
+  }
 
   Result& result = data->training;
   if (const auto& reason = executor.stop_reason()) warn(result, *reason);

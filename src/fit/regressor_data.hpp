@@ -7,6 +7,7 @@
 #include "fit/coverage.hpp"
 #include "fit/energy_floor.hpp"
 #include "fit/polynomial.hpp"
+#include "fit/test_rows.hpp"
 #include "nn/network.hpp"
 #include "pathsum/fit.hpp"
 
@@ -26,6 +27,7 @@ struct SurfaceParts {
   double largest_residual = 0.0;
   EnergyFloor floor;
   double wall_height = 0.0;
+  TestRows test_rows;
 };
 
 struct Regressor::Data {

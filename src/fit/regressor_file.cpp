@@ -48,7 +48,9 @@ json json_of(const SurfaceParts& parts) {
           {"trend", parts.trend.coefficients()},
           {"largest_residual", parts.largest_residual},
           {"floor", floor},
-          {"wall_height", parts.wall_height}};
+          {"wall_height", parts.wall_height},
+          {"test_points", flattened(parts.test_rows.points)},
+          {"test_misses", flattened(parts.test_rows.misses)}};
 }
 
 json json_of(const Result& training) {
@@ -131,6 +133,13 @@ Coverage read_coverage(const json& field, Index dimensions) {
   return coverage;
 }
 
+/// The first releases did not save them.
+TestRows read_test_rows(const json& field, Index dimensions) {
+  if (!field.contains("test_misses")) return {};
+  const auto count = static_cast<Index>(field["test_misses"].size());
+  return {read_matrix(field.at("test_points"), dimensions, count), read_matrix(field["test_misses"], count)};
+}
+
 SurfaceParts read_surface(const json& field, Index dimensions) {
   const std::size_t degree = read_count(field.at("trend_degree"), max_polynomial_degree);
   const std::size_t terms = term_count(dimensions, degree);
@@ -144,7 +153,8 @@ SurfaceParts read_surface(const json& field, Index dimensions) {
                     .stiffness = read_size(floor.at("stiffness")),
                     .slack = read_size(floor.at("slack")),
                     .softness = read_positive(floor.at("softness"))},
-          .wall_height = read_positive(field.at("wall_height"))};
+          .wall_height = read_positive(field.at("wall_height")),
+          .test_rows = read_test_rows(field, dimensions)};
 }
 
 Result read_training(const json& field) {

@@ -4,9 +4,7 @@
 #include <vector>
 
 #include "generator/trainer.hpp"
-#include "pathsum/result.hpp"
 #include "potential/propagator.hpp"
-#include "stats/tally.hpp"
 
 namespace pathsum {
 
@@ -29,17 +27,7 @@ struct ConditionedGenerator {
                const std::function<void()>& after_iteration = {});
   /// On the CPU.
   static ConditionedGenerator train(const Study& study, const TrainingBox& box, double tolerance);
-
-  /// ln K in x for each pair of ends, to the given total error, in log_kernel. It takes at least 1,024
-  /// paths a point, and shares the points between ranks and threads. A result that falls short is unreliable.
-  [[nodiscard]] std::vector<Result> estimate(const Study& study, const std::vector<Ends>& points,
-                                             const std::vector<double>& relative_errors,
-                                             const RandomKey& key) const;
 };
-
-/// Of the mean weight of independent paths, relative to its square.
-double variance_of(const WeightedSums& total);
-bool has_heavy_tail(const WeightedSums& total);
 
 /// Uniform in the box.
 std::vector<Ends> random_ends(const TrainingBox& box, std::size_t count, const RandomKey& key);

@@ -50,15 +50,12 @@ std::size_t tile_width(const SamplerSetup& setup, double paths) {
   return std::max(setup.width, std::bit_floor(static_cast<std::size_t>(most)));
 }
 
-void require_agreement(SamplerSetup setup, const Ends* ends) {
+void require_agreement(SamplerSetup setup) {
   if (setup.device == Device::cpu) return;
   setup.width = column_block;
   setup.executor = nullptr;
   setup.segments = 1;  // resampling would spread one stray over the whole tile
-  const Matrix from = ends != nullptr ? Matrix(ends->from.replicate(1, column_block)) : Matrix();
-  const Matrix to = ends != nullptr ? Matrix(ends->to.replicate(1, column_block)) : Matrix();
-  const TileRequest request{
-      .measures_energy = setup.lattice->boundary == Boundary::closed, .starts = &from, .ends = &to};
+  const TileRequest request{.extras = {.energy = setup.lattice->boundary.is_closed()}};
   Sampler gpu(setup);
   setup.device = Device::cpu;
   Sampler cpu(setup);

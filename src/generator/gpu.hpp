@@ -16,7 +16,6 @@ constexpr double pace_of(Device device) { return device == Device::cpu ? 1.0 : 3
 std::size_t tile_width(const SamplerSetup& setup, double paths);
 
 /// On a GPU, draws a few of the same paths there and on the CPU, and throws unless they agree.
-/// `ends` is for Boundary::given.
-void require_agreement(SamplerSetup setup, const Ends* ends = nullptr);
+void require_agreement(SamplerSetup setup);
 
 }  // namespace pathsum

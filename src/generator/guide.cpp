@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <numeric>
 
-#include "generator/shoulders.hpp"
 #include "harmonic/oscillator.hpp"
-#include "potential/rays.hpp"
+#include "landscape/rays.hpp"
+#include "linalg/lapack.hpp"
 
 namespace pathsum {
 namespace {
 
 constexpr std::size_t max_strata = 64;
 constexpr std::size_t many_wells = 32;
+/// Three times the noise of a few hundred independent points.
+constexpr double least_correlation = 0.15;
 
 /// -ln of the share of closed paths that cross between two wells, by heat or by tunnelling.
 double crossing_exponent(const System& system, const Well& a, const Well& b, double beta) {
@@ -19,7 +21,7 @@ double crossing_exponent(const System& system, const Well& a, const Well& b, dou
   const Vector line = b.at - a.at;
   const Eigen::ArrayXd values =
       system.values((line * Vector::LinSpaced(samples, 0.0, 1.0).transpose()).colwise() + a.at);
-  const double frequency = 2.0 * a.zero_point_energy() / static_cast<double>(line.size());
+  const double frequency = a.mean_frequency();
   const Eigen::ArrayXd height = (values - std::max(a.energy, b.energy) - 0.5 * frequency).max(0.0);
   const double action = (2.0 * height).sqrt().mean() * line.norm();
   // A curved way round is lower than the straight one.
@@ -113,10 +115,57 @@ Guide guide_over_wells(const System& system, const std::vector<Well>& wells, dou
   return guide;
 }
 
+Guide guide_over_points(const System& system, const Matrix& points, const Boundary& boundary) {
+  const double beta = boundary.beta;
+  const Vector centre = points.rowwise().mean();
+  const Matrix offsets = points.colwise() - centre;
+  Guide guide{.sample = points, .is_broad = true};
+  Reference& reference = guide.reference;
+  reference = {
+      .centre = centre,
+      .local_axes = find_local_axes(system, {centre, offsets.cwiseAbs2().rowwise().mean().cwiseSqrt()})};
+  const Matrix local = reference.to_local(offsets);
+  Matrix covariance = local * local.transpose() / static_cast<double>(points.cols());
+  guide.spread = covariance.diagonal().cwiseSqrt();
+  guide.focus = Vector::Zero(centre.size());
+  // Chance correlations would couple coordinates that V does not.
+  const Matrix sparse =
+      (covariance.array().abs() > least_correlation * (guide.spread * guide.spread.transpose()).array())
+          .select(covariance, 0.0);
+  Eigensystem<double> modes =
+      diagonalise(cholesky(sparse - 0.05 * Matrix(sparse.diagonal().asDiagonal())) ? sparse : covariance);
+  reference.modes = reference.local_axes.size() > 0 ? reference.local_axes * modes.vectors : modes.vectors;
+  reference.frequencies = modes.values.cwiseMax(1e-6 * beta).unaryExpr([&](double v) {
+    return oscillator::frequency_for_variance(v, beta);
+  });
+
+  const System::Slopes seen = system.slopes(system.clamped(points));
+  // The mean deviation stands in for the standard one, as a few points on a steep wall must not decide.
+  const auto felt_along = [&](const Matrix& forces) -> Vector {
+    const Vector deviations = (forces.colwise() - forces.rowwise().mean()).cwiseAbs().rowwise().mean();
+    return deviations.unaryExpr([&](double f) {
+      return oscillator::frequency_for_force_variance(0.5 * std::numbers::pi * square(f), beta);
+    });
+  };
+  // Between near ends, it is the ends that hold the paths.
+  if (!boundary.is_closed())
+    reference.frequencies =
+        reference.frequencies.cwiseMin(felt_along(reference.modes.transpose() * seen.gradient))
+            .cwiseMax(0.01 / beta);
+  const Vector harmonic =
+      0.5 *
+      (reference.frequencies.asDiagonal() * reference.modes.transpose() * offsets).colwise().squaredNorm();
+  reference.energy = (seen.value - harmonic).mean();
+  const Vector own =
+      (reference.to_local(reference.modes).cwiseAbs2() * reference.frequencies.cwiseAbs2()).cwiseSqrt();
+  guide.quickness = felt_along(reference.to_local(seen.gradient)).cwiseMax(own).cwiseMax(1.0 / beta);
+  return guide;
+}
+
 Strata closed_strata(const System& system, const Landscape& landscape, double beta, double tolerance) {
   const std::vector<Well> wells = landscape.relevant_wells(beta);
   const double isolated = 5.0 - std::log(std::min(tolerance, 0.01));
-  const bool are_countable = wells.size() <= max_strata && !landscape.has_uncounted_wells(beta);
+  const bool are_countable = wells.size() <= max_strata;
   const auto groups = connected_groups(std::ssize(wells), [&](Index i, Index j) {
     return !are_countable || crossing_exponent(system, wells[i], wells[j], beta) < isolated;
   });
@@ -129,8 +178,10 @@ Strata closed_strata(const System& system, const Landscape& landscape, double be
       strata.owners.push_back(strata.guides.size());
     }
     strata.guides.push_back({guide_over_wells(system, members, beta)});
+    const double excess =
+        std::min(members[0].level() - wells[0].level(), members[0].energy - wells[0].energy);
+    strata.rough_shares.push_back(std::exp(-0.5 * beta * std::max(excess, 0.0)));
   }
-  add_shoulders(system, beta, tolerance, strata);
   return strata;
 }
 

@@ -12,6 +12,8 @@ struct Guide {
   Reference reference;
   /// The wells that closed paths must cover.
   std::vector<Well> wells;
+  /// Or else a fair sample of their points, one per column.
+  Matrix sample;
   /// For open paths, the least-action route at evenly spaced times. Empty to follow the reference's own.
   Matrix route;
   /// Whether it spans several wells, so that the harmonic bridge alone would miss some.
@@ -31,7 +33,8 @@ struct Strata {
   /// One per column: a well, or a route at a quarter, half and three quarters of its time.
   Matrix landmarks;
   std::vector<std::size_t> owners;
-  bool misses_shoulders = false;  ///< See shoulders.hpp.
+  /// For each stratum, a guess of its share of the integral, on the high side.
+  std::vector<double> rough_shares;
 };
 
 /// Single-linkage groups; `linked(i, j)` is asked only for pairs not yet known to be connected.
@@ -42,6 +45,10 @@ std::vector<std::vector<Index>> connected_groups(Index count,
 void set_scales(Guide& guide, const System& system, const Matrix& anchors, double beta);
 
 Guide guide_over_wells(const System& system, const std::vector<Well>& wells, double beta);
+
+/// From a fair sample of the paths' points, whatever their shape. The reference has their mean and
+/// covariance.
+Guide guide_over_points(const System& system, const Matrix& points, const Boundary& boundary);
 
 /// `tolerance` is that of ln Z.
 Strata closed_strata(const System& system, const Landscape& landscape, double beta, double tolerance);

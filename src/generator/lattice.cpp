@@ -7,36 +7,10 @@
 namespace pathsum {
 namespace {
 
-using oscillator::BridgeStep;
 using oscillator::Link;
 
 /// Longer paths are compared window by window, which has no use for the shifts.
 constexpr Index longest_with_shifts = 4096;
-
-/// Fills the bridge's tables, and returns the reference's own classical path between two sets of modes.
-Matrix fill_bridge(Lattice& lattice, const Vector& frequencies, const Vector& first, const Vector& last) {
-  const Index d = frequencies.size();
-  for (Eigen::MatrixXf* table : {&lattice.from_previous, &lattice.from_end, &lattice.width})
-    table->setZero(d, lattice.slices + 1);
-  lattice.from_end.col(lattice.slices).setOnes();
-  Matrix path(d, lattice.boundary == Boundary::pinned ? lattice.slices + 1 : 1);
-  path.col(0) = first;
-  for (Index m = 0; m < d; ++m) {
-    lattice.whole_links.emplace_back(frequencies[m], lattice.beta);
-    const Link behind(frequencies[m], lattice.step());
-    BridgeStep step(behind, lattice.whole_links.back());
-    for (Index k = 1; k < lattice.slices; ++k) {
-      const double left = lattice.step() * static_cast<double>(lattice.slices - k);
-      if (frequencies[m] * left < 40.0) step = BridgeStep(behind, Link(frequencies[m], left));
-      lattice.from_previous(m, k) = static_cast<float>(step.from_previous);
-      lattice.from_end(m, k) = step.from_end < 1e-20 ? 0.0F : static_cast<float>(step.from_end);
-      lattice.width(m, k) = static_cast<float>(step.width);
-      if (path.cols() > 1) path(m, k) = step.from_previous * path(m, k - 1) + step.from_end * last[m];
-    }
-  }
-  path.rightCols(1) = last;
-  return path;
-}
 
 /// The reference's action of the mean path, and its gradient in the modes.
 double add_tilt(const Lattice& lattice, const Vector& frequencies, const Matrix& path, Matrix& tilt) {
@@ -73,25 +47,29 @@ std::vector<draw::Neighbour> strongest_neighbours(const Matrix& couplings) {
 
 }  // namespace
 
-Lattice::Lattice(const System& system, const Guide& guide, Boundary boundary, double beta, Index slices,
-                 const Ends* ends)
-    : boundary(boundary), beta(beta), slices(slices), rule(slices, 1, step(), boundary == Boundary::closed) {
-  for (const Index stride : {2, 4})
-    coarse_rules.emplace_back(slices, stride, step(), boundary == Boundary::closed);
-  if (boundary == Boundary::closed && slices <= longest_with_shifts) {
+Lattice::Lattice(const System& system, const Guide& guide, const Boundary& boundary, Index slices)
+    : boundary(boundary),
+      slices(slices),
+      rule(slices, 1, step(), boundary.is_closed()),
+      bridge(guide.reference.frequencies, boundary.beta, slices, boundary.is_closed()) {
+  for (const Index stride : {2, 4}) coarse_rules.emplace_back(slices, stride, step(), boundary.is_closed());
+  if (boundary.is_closed() && slices <= longest_with_shifts) {
     coarse_rules.push_back(coarse_rules[0].shifted(1));
     for (const Index shift : {1, 2, 3}) coarse_rules.push_back(coarse_rules[1].shifted(shift));
   }
   const Reference& reference = guide.reference;
+  const double beta = boundary.beta;
+  for (const double frequency : reference.frequencies) whole_links.emplace_back(frequency, beta);
   const auto in_modes = [&](const Matrix& points) -> Matrix {
     return reference.modes.transpose() * (points.colwise() - reference.centre);
   };
-  const bool is_pinned = boundary == Boundary::pinned;
-  Matrix path = fill_bridge(*this, reference.frequencies, in_modes(is_pinned ? ends->from : reference.centre),
-                            in_modes(is_pinned ? ends->to : reference.centre));
-  if (is_pinned && guide.route.size() > 0) {
-    const Vector frequencies = reference.stiffness().diagonal().cwiseSqrt();
-    if (!guide.is_broad) path = in_modes(relaxed_route(system, guide.route, beta, slices, frequencies));
+  Matrix path = Matrix::Zero(system.dimensions(), 1);
+  if (boundary.is_pinned() && guide.route.size() > 0 && !guide.is_broad) {
+    path = in_modes(
+        relaxed_route(system, guide.route, beta, slices, reference.stiffness().diagonal().cwiseSqrt()));
+  } else if (boundary.is_pinned()) {
+    path =
+        harmonic_route(reference.frequencies, beta, slices, in_modes(boundary.from), in_modes(boundary.to));
   }
   mean_path = (reference.modes * path).colwise() + reference.centre;
   local_mean_path = reference.to_local(reference.modes * path).colwise() - guide.focus;
@@ -101,17 +79,18 @@ Lattice::Lattice(const System& system, const Guide& guide, Boundary boundary, do
       0.5 * (reference.frequencies.asDiagonal() * path).colwise().squaredNorm().array() + reference.energy;
   Matrix tilt_of_modes = Matrix::Zero(path.rows(), path.cols());
   log_constant = -add_tilt(*this, reference.frequencies, path, tilt_of_modes) - beta * reference.energy;
-  if (boundary != Boundary::closed) log_constant += system.log_density_factor();
+  if (!boundary.is_closed()) log_constant += system.log_density_factor();
   for (const Link& link : whole_links) log_constant += link.log_norm;
   tilt = reference.modes * tilt_of_modes;
 
   const Matrix local_modes = reference.to_local(reference.modes);
   modes_to_offset = Transform(reference.modes);
+  offset_to_modes = Transform(reference.modes.transpose());
+  offset_to_pull = Transform(reference.stiffness());
   // Local couplings make the stiffness sparse, but its rounding would swamp a much softer mode.
-  if (reference.frequencies.maxCoeff() < 6.0 * reference.frequencies.minCoeff())
-    to_pull = Transform(reference.stiffness());
-  pulls_on_offset = to_pull.is_sparse();
-  if (!pulls_on_offset) to_pull = Transform(pull_of_modes);
+  pulls_on_offset =
+      offset_to_pull.is_sparse() && reference.frequencies.maxCoeff() < 6.0 * reference.frequencies.minCoeff();
+  if (!pulls_on_offset) modes_to_pull = Transform(pull_of_modes);
   modes_to_local = Transform(local_modes);
   local_to_modes = Transform(local_modes.transpose());
   offset_to_local = Transform(reference.local_axes.transpose());

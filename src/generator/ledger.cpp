@@ -5,7 +5,6 @@ namespace pathsum {
 Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width,
                Index windows)
     : system_(system),
-      guide_(guide),
       lattice_(lattice),
       dimensions_(system.dimensions()),
       width_(width),
@@ -14,10 +13,8 @@ Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice,
       coarse_rules_(windows == 1 ? lattice.coarse_rules.size() : 2),
       has_walls_(system.has_walls()),
       variants_{{{link_action, 1.0}, {colder_action, 1.0 + stretch}, {warmer_action, 1.0 - stretch}}},
-      x_(dimensions_, width),
-      values_(planes_, width),
-      gradients_(planes_ * dimensions_, width),
-      terms_(planes_ * action::term_count, width),
+      slice_action_(system, guide, lattice, width),
+      terms_(slice_action_.blank_terms()),
       entries_(planes_ * entry_count, width),
       excess_gradient_(dimensions_, width) {
   // Stretching a path with beta makes its kinetic action constant, which gives the virial estimator.
@@ -37,37 +34,21 @@ Ledger::Ledger(const System& system, const Guide& guide, const Lattice& lattice,
   }
 }
 
-void Ledger::begin(bool measures_energy) {
-  measures_energy_ = measures_energy;
+void Ledger::begin(const Extras& extras, const RandomKey& key) {
+  extras_ = extras;
+  key_ = key;
+  if (extras.midpoints && !midpoints_) midpoints_.emplace(slice_action_, lattice_, width_);
   window_ = 1;
   entries_.fill(0.0);
 }
 
 void Ledger::weigh(Index k, const Slice& now, const Slice& first, double path_factor) {
-  const Index column = lattice_.column(k);
-  const action::Stretched offset{now.offset.view(), first.offset.view(), path_factor};
-  action::place({offset, mirror(lattice_.mean_path.col(column)), mirror(system_.length), mirror(system_.low),
-                 mirror(system_.high), x_.view(), dimensions_, width_});
-  PotentialBatch batch{.x = x_.view(), .points = width_};
-  for (std::size_t plane = 0; plane < planes_; ++plane) {
-    batch.value[plane] = values_[plane];
-    batch.gradient[plane] = gradients_.view().from_row(plane * dimensions_);
-  }
-  system_.potential->evaluate(batch);
   const bool is_main = path_factor == 1.0;
-  action::weigh({.batch = batch,
-                 .offset = offset,
-                 .pull = {now.pull.view(), first.pull.view(), path_factor},
-                 .length = mirror(system_.length),
-                 .mean_pull = mirror(lattice_.mean_pull.col(column)),
-                 .tilt = mirror(lattice_.tilt.col(column)),
-                 .mean_energy = lattice_.mean_energy[column],
-                 .least_energy = guide_.reference.energy,
-                 .terms = terms_.view(),
-                 .excess_gradient = is_main ? excess_gradient_.view() : Rows<float>{},
-                 .undefined = is_main ? entries_[undefined] : nullptr,
-                 .rows = dimensions_,
-                 .columns = width_});
+  slice_action_.weigh(k, {now.offset.view(), first.offset.view(), path_factor},
+                      {now.pull.view(), first.pull.view(), path_factor},
+                      {.terms = terms_.view(),
+                       .excess_gradient = is_main ? excess_gradient_.view() : Rows<float>{},
+                       .undefined = is_main ? entries_[undefined] : nullptr});
 }
 
 void Ledger::post(const Weights<double>& coefficients, Entry first) {
@@ -90,10 +71,10 @@ void Ledger::post_main(Index k, double share) {
                         0.0,
                         0.0,
                         0.0,
-                        weight / lattice_.beta,
-                        2.0 * slope_weight / lattice_.beta};
-  post(measures_energy_ ? Weights<double>{sums.data(), 2, action::term_count}
-                        : Weights<double>{sums.data(), 1, action::tilt + 1},
+                        weight / lattice_.boundary.beta,
+                        2.0 * slope_weight / lattice_.boundary.beta};
+  post(extras_.energy ? Weights<double>{sums.data(), 2, action::term_count}
+                      : Weights<double>{sums.data(), 1, action::tilt + 1},
        action);
   std::array<double, std::size_t{2} * (half_ratio - first_change)> changes{};
   for (std::size_t r = 0; r < coarse_rules_; ++r) {
@@ -142,7 +123,8 @@ void Ledger::add_variant(const Variant& variant, Index k, const Slice& now, cons
                      entries_[variant.entry],
                      dimensions_,
                      width_});
-  if (has_walls_) add_walls(k, now, previous, variant.beta_factor, variant.entry);
+  if (has_walls_ && variant.entry != link_action)
+    add_walls(k, now, previous, variant.beta_factor, variant.entry);
 }
 
 void Ledger::add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first) {
@@ -153,12 +135,17 @@ void Ledger::add_slice(Index k, const Slice& now, const Slice& previous, const S
   if (ends_window) close_window();
   if (is_shared) post_main(k, 0.5);
   if (has_walls_ && k > 0) add_walls(k, now, previous, 1.0, walls);
-  if (!measures_energy_) return;
-  for (const Variant& variant : variants_) add_variant(variant, k, now, previous, first);
+  if (extras_.midpoints && k > 0)
+    midpoints_->look_between(k, previous, now, key_.at_slice(k), entries_.view().from_row(first_halving));
+  if (extras_.energy) {
+    for (const Variant& variant : variants_) add_variant(variant, k, now, previous, first);
+  } else if (extras_.density) {
+    add_variant(variants_[0], k, now, previous, first);
+  }
 }
 
 std::array<Complex, 2> Ledger::beta_derivatives(std::size_t path) const {
-  const Complex middle = entry(action, path) + entry(link_action, path) + variants_[0].constant;
+  const Complex middle = entry(action, path) + entry(walls, path) + harmonic_action(path);
   const Complex colder = entry(colder_action, path) + variants_[1].constant - middle;
   const Complex warmer = entry(warmer_action, path) + variants_[2].constant - middle;
   return {(warmer - colder) / (2.0 * stretch), -(colder + warmer) / square(stretch)};

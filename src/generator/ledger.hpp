@@ -2,21 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
-#include "generator/action_kernels.hpp"
-#include "generator/lattice.hpp"
+#include "generator/midpoints.hpp"
 
 namespace pathsum {
-
-/// The current slice of a tile of paths, as fluctuations about the mean path.
-struct Slice {
-  Buffer<float> modes;
-  Buffer<float> offset;
-  Buffer<float> pull;
-
-  Slice(std::size_t dimensions, std::size_t width)
-      : modes(dimensions, width), offset(dimensions, width), pull(dimensions, width) {}
-};
 
 /// Keeps each path's running sums over the slices: its action, and what the estimators need.
 class Ledger {
@@ -31,10 +21,18 @@ class Ledger {
     quarter_ratio,
     colder_action,  // with beta larger by the factor 1 + stretch
     warmer_action,
-    link_action,  // what `action` lacks to be compared with those two
+    link_action,  // the reference's own, which those two include
     walls,
     undefined,
-    entry_count,
+    first_halving,  // of those that Midpoints makes
+    entry_count = first_halving + Midpoints::halvings,
+  };
+
+  /// What a tile pays for beyond its weights.
+  struct Extras {
+    bool energy = false;
+    bool density = false;  ///< The reference's own action, which the weights can do without.
+    bool midpoints = false;
   };
 
   /// Differences in beta over this fraction give the energy and the heat capacity.
@@ -42,8 +40,10 @@ class Ledger {
 
   Ledger(const System& system, const Guide& guide, const Lattice& lattice, std::size_t width, Index windows);
 
-  void begin(bool measures_energy);
-  [[nodiscard]] bool needs_previous() const { return has_walls_ || measures_energy_; }
+  void begin(const Extras& extras, const RandomKey& key);
+  [[nodiscard]] bool needs_previous() const {
+    return has_walls_ || extras_.energy || extras_.density || extras_.midpoints;
+  }
   void add_slice(Index k, const Slice& now, const Slice& previous, const Slice& first);
 
   /// Where the kernels keep them.
@@ -54,6 +54,10 @@ class Ledger {
   [[nodiscard]] Rows<const double> entries() const { return settled_; }
   [[nodiscard]] Complex entry(Entry which, std::size_t path) const {
     return {settled_[which][path], planes_ == 2 ? settled_[entry_count + which][path] : 0.0};
+  }
+  /// The reference's action of the fluctuation, with its normalisation. It needs Extras::density.
+  [[nodiscard]] double harmonic_action(std::size_t path) const {
+    return settled_[link_action][path] + variants_[0].constant;
   }
   /// The first and second derivative of a closed path's log weight in ln of beta's factor, at 1.
   [[nodiscard]] std::array<Complex, 2> beta_derivatives(std::size_t path) const;
@@ -82,7 +86,6 @@ class Ledger {
   void add_walls(Index k, const Slice& now, const Slice& previous, double beta_factor, Entry entry);
 
   const System& system_;
-  const Guide& guide_;
   const Lattice& lattice_;
   std::size_t dimensions_;
   std::size_t width_;
@@ -92,11 +95,11 @@ class Ledger {
   /// A path's noise cancels between the shifts of a coarse rule. Windows would cut the shifted panels.
   std::size_t coarse_rules_;
   bool has_walls_;
-  bool measures_energy_ = false;
+  Extras extras_;
+  RandomKey key_;
   std::array<Variant, 3> variants_;
-  Buffer<double> x_;
-  Buffer<double> values_;
-  Buffer<double> gradients_;
+  SliceAction slice_action_;
+  std::optional<Midpoints> midpoints_;
   Buffer<double> terms_;
   Buffer<double> entries_;
   Rows<const double> settled_;

@@ -4,10 +4,10 @@
 #include <numbers>
 #include <numeric>
 
+#include "landscape/descent.hpp"
+#include "landscape/rays.hpp"
 #include "linalg/lapack.hpp"
 #include "pathsum/problem.hpp"
-#include "potential/descent.hpp"
-#include "potential/rays.hpp"
 
 namespace pathsum {
 namespace {
@@ -165,6 +165,15 @@ Strata open_strata(const System& system, const Landscape& landscape, const Ends&
   };
   std::ranges::stable_sort(wells, {}, trip);
   wells.resize(std::min(wells.size(), max_detours));
+  // A descent that stalled high on a steep wall has left a well that no path would visit.
+  const double highest =
+      wells.empty()
+          ? 0.0
+          : system.values((Matrix(system.dimensions(), 2) << ends.from, ends.to).finished()).maxCoeff();
+  const double limit =
+      wells.empty() ? 0.0 : std::max(trip(wells[0]), ends.beta * (highest + wells[0].zero_point_energy()));
+  std::erase_if(wells,
+                [&](const Well& well) { return ends.beta * well.energy > limit + 10.0 * negligible_action; });
   const Vector widths = (wells.empty() ? natural_widths(system, ends.from, HUGE_VAL) : wells[0].widths)
                             .cwiseMin(0.5 * std::sqrt(ends.beta));
   const Vector frequencies = 0.5 * widths.cwiseAbs2().cwiseInverse();
@@ -226,6 +235,7 @@ Strata open_strata(const System& system, const Landscape& landscape, const Ends&
     guides.push_back(guide_along(system, middle, widths, ends.beta));
     guides.back().is_broad = group.size() > 1;
     strata.guides.push_back(std::move(guides));
+    strata.rough_shares.push_back(std::exp(0.5 * (actions[0] - actions[group[0]])));
   }
   return strata;
 }

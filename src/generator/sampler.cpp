@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lanes/copy.hpp"
+#include "stats/weights.hpp"
 
 namespace pathsum {
 namespace {
@@ -23,23 +24,20 @@ void gather(Buffer<T>& rows, const Buffer<std::uint32_t>& ancestors) {
   copy_rows(RowCopy<T>{old, rows.view(), rows.rows(), rows.columns(), ancestors.data()});
 }
 
-/// Turns log weights into weights with a mean of 1. Returns whether they are uneven enough to resample.
-bool to_uneven_shares(Eigen::ArrayXd& shares) {
-  const double top = shares.maxCoeff();
-  if (top == -HUGE_VAL) return false;
-  shares -= top;
-  const Stream::Scope host(nullptr);
-  action::exponentiate({shares.data(), nullptr, static_cast<std::size_t>(shares.size())});
-  shares /= shares.mean();
-  return !(resampling_threshold * shares.square().mean() < 1.0);
+/// to[i] = from[i] + shift[i], on the host.
+void shift_rows(Rows<const float> from, const Vector& shift, Rows<float> to, std::size_t width) {
+  const auto lanes = static_cast<Index>(width);
+  for (Index i = 0; i < shift.size(); ++i)
+    Eigen::Map<Eigen::ArrayXf>(to[i], lanes) =
+        Eigen::Map<const Eigen::ArrayXf>(from[i], lanes) + static_cast<float>(shift[i]);
 }
 
 std::vector<Index> choose_snapshots(const SamplerSetup& setup) {
   const Index slices = setup.lattice->slices;
-  if (setup.lattice->boundary != Boundary::closed) return {slices / 4, slices / 2, 3 * slices / 4};
-  // Resampling leaves few distinct ancestors, so look near the end.
+  if (!setup.lattice->boundary.is_closed()) return {slices / 4, slices / 2, 3 * slices / 4};
+  // Resampling leaves few distinct ancestors, so look near the end. Each has a partner half a path away.
   const Index spacing = std::max<Index>(1, std::min(slices / 4, slices / setup.segments));
-  return {slices, slices - spacing, slices - 2 * spacing, slices - 3 * spacing};
+  return {slices, slices - spacing, slices / 2, slices / 2 - spacing};
 }
 
 }  // namespace
@@ -79,7 +77,7 @@ double Sampler::operations(const SamplerSetup& setup) {
 }
 
 GradientSink<float> Sampler::sink(const TileRequest& request, Index segment) {
-  if (request.record == nullptr) return {};
+  if (!is_training(request)) return {};
   return {derivatives(*request.record)[segment * setup_.proposal->parameters.size()], setup_.width};
 }
 
@@ -98,21 +96,26 @@ void Sampler::start(const TileRequest& request) {
     spring[m] = -0.5 * lattice.whole_links[m].spring;
     trap[m] = -0.5 * lattice.whole_links[m].trap;
   }
-  if (lattice.boundary == Boundary::pinned) {
+  if (lattice.boundary.is_pinned()) {
     now_.modes.fill(0.0F);
-  } else if (lattice.boundary == Boundary::given) {
+  } else if (lattice.boundary.kind == Boundary::Kind::given) {
     const auto place = [&](const Matrix& points, Buffer<float>& modes) {
       modes.edit([&](Buffer<float>& rows) {
         as_matrix(rows) = (reference.modes.transpose() * (points.colwise() - reference.centre)).cast<float>();
       });
     };
-    place(*request.starts, now_.modes);
-    place(*request.ends, end_modes_);
+    const auto lanes = static_cast<Index>(setup_.width);
+    place(request.starts != nullptr ? *request.starts : setup_.ends->from.replicate(1, lanes), now_.modes);
+    place(request.ends != nullptr ? *request.ends : setup_.ends->to.replicate(1, lanes), end_modes_);
   } else if (stepper_) {
     const Proposal& proposal = *setup_.proposal;
     const GradientSink<float> whole = sink(request, 0);
-    proposal.start->draw(proposal.parameters.data() + proposal.start_parameters.offset, &request.key, noise_,
-                         log_ratio_[0],
+    if (request.followed != nullptr) {
+      read_slice(*request.followed, 0, now_.modes);
+      lattice.modes_to_local.apply(now_.modes, noise_);
+    }
+    proposal.start->draw(proposal.parameters.data() + proposal.start_parameters.offset,
+                         request.followed != nullptr ? nullptr : &request.key, noise_, log_ratio_[0],
                          whole.data != nullptr ? whole.from(proposal.start_parameters.offset) : whole);
     lattice.local_to_modes.apply(noise_, now_.modes);
   } else {
@@ -123,10 +126,11 @@ void Sampler::start(const TileRequest& request) {
     fill_normal(request.key, noise_.data(), noise_.size());
     draw::blend({mirror(factors), noise_.view(), mirror(zeros), noise_.view(), now_.modes.view(), dimensions_,
                  setup_.width});
+    if (request.followed != nullptr) read_slice(*request.followed, 0, now_.modes);
     log_start_weight_ = (widths * std::sqrt(2.0 * std::numbers::pi)).log().sum();
     trap.setZero();
   }
-  if (lattice.boundary != Boundary::given) end_modes_.copy_from(now_.modes);
+  if (lattice.boundary.kind != Boundary::Kind::given) end_modes_.copy_from(now_.modes);
   action::add_links({{now_.modes.view()},
                      end_modes_.view(),
                      mirror(spring),
@@ -149,7 +153,11 @@ void Sampler::start(const TileRequest& request) {
 
 void Sampler::complete_slice(Index k, const TileRequest& request) {
   setup_.lattice->modes_to_offset.apply(now_.modes, now_.offset);
-  setup_.lattice->to_pull.apply(setup_.lattice->pulls_on_offset ? now_.offset : now_.modes, now_.pull);
+  if (setup_.lattice->pulls_on_offset) {
+    setup_.lattice->offset_to_pull.apply(now_.offset, now_.pull);
+  } else {
+    setup_.lattice->modes_to_pull.apply(now_.modes, now_.pull);
+  }
   if (k == 0) {
     first_.modes.copy_from(now_.modes);
     first_.offset.copy_from(now_.offset);
@@ -166,11 +174,31 @@ void Sampler::complete_slice(Index k, const TileRequest& request) {
 
 void Sampler::predict_next(Index k, const TileRequest& request) {
   const Lattice& lattice = *setup_.lattice;
-  draw::blend({mirror(lattice.from_previous.col(k)), now_.modes.view(), mirror(lattice.from_end.col(k)),
-               end_modes_.view(), predicted_.view(), dimensions_, setup_.width});
+  draw::blend({mirror(lattice.bridge.from_previous.col(k)), now_.modes.view(),
+               mirror(lattice.bridge.from_end.col(k)), end_modes_.view(), predicted_.view(), dimensions_,
+               setup_.width});
   if (stepper_)
     stepper_->look({k, now_.modes, now_.offset, predicted_, ledger_.excess_gradient(),
-                    request.record != nullptr || is_cut(k)});
+                    is_training(request) || is_cut(k)});
+}
+
+void Sampler::read_slice(const PathTile& paths, Index k, Buffer<float>& modes) {
+  const Lattice& lattice = *setup_.lattice;
+  shift_rows(paths.slice(k), paths.origin - lattice.mean_path.col(lattice.column(k)), noise_.view(),
+             setup_.width);
+  lattice.offset_to_modes.apply(noise_, modes);
+}
+
+void Sampler::follow(Index k, const TileRequest& request) {
+  const Lattice& lattice = *setup_.lattice;
+  read_slice(*request.followed, k, now_.modes);
+  if (!stepper_) return;
+  const Eigen::VectorXf per_width = lattice.bridge.width.col(k).cwiseInverse();
+  const Eigen::VectorXf negated = -per_width;
+  draw::blend({per_width.data(), now_.modes.view(), negated.data(), predicted_.view(), mode_noise_.view(),
+               dimensions_, setup_.width});
+  lattice.modes_to_local.apply(mode_noise_, noise_);
+  stepper_->reshape(nullptr, noise_, log_ratio_[0], sink(request, segment_));
 }
 
 void Sampler::advance(Index k, const TileRequest& request) {
@@ -178,14 +206,15 @@ void Sampler::advance(Index k, const TileRequest& request) {
   const RandomKey key = request.key.at_slice(k);
   predict_next(k, request);
   if (is_cut(k)) cut(k, request);
+  if (stepper_ && k % 16 == 0) update_totals();
+  if (ledger_.needs_previous()) std::swap(now_, previous_);  // one slice fits the cache better than two
+  if (request.followed != nullptr) return follow(k, request);
   fill_normal(key, noise_.data(), noise_.size());
   if (stepper_) {
-    stepper_->reshape(key, noise_, log_ratio_[0], sink(request, segment_));
+    stepper_->reshape(&key, noise_, log_ratio_[0], sink(request, segment_));
     lattice.local_to_modes.apply(noise_, mode_noise_);
-    if (k % 16 == 0) update_totals();
   }
-  if (ledger_.needs_previous()) std::swap(now_, previous_);  // one slice fits the cache better than two
-  draw::blend({nullptr, predicted_.view(), mirror(lattice.width.col(k)),
+  draw::blend({nullptr, predicted_.view(), mirror(lattice.bridge.width.col(k)),
                stepper_ ? mode_noise_.view() : noise_.view(), now_.modes.view(), dimensions_, setup_.width});
 }
 
@@ -204,9 +233,11 @@ void Sampler::cut(Index k, const TileRequest& request) {
       stepper_ ? stepper_->predict() : Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width));
   if (request.record != nullptr) {
     record_segment(*request.record, prediction);
-    stepper_->add_prediction_derivatives(-1.0F, sink(request, segment_));
-    stepper_->add_prediction_derivatives(1.0F, sink(request, segment_ + 1));
-  } else if (!request.on_slice) {
+    if (is_training(request)) {
+      stepper_->add_prediction_derivatives(-1.0F, sink(request, segment_));
+      stepper_->add_prediction_derivatives(1.0F, sink(request, segment_ + 1));
+    }
+  } else if (!request.on_slice && request.followed == nullptr) {
     resample(request.key.branch(1).at_slice(k), prediction);
     predict_next(k, request);
   }
@@ -215,19 +246,15 @@ void Sampler::cut(Index k, const TileRequest& request) {
 
 void Sampler::resample(const RandomKey& key, const Eigen::ArrayXd& prediction) {
   const auto width = static_cast<Index>(setup_.width);
-  Eigen::ArrayXd shares = Eigen::Map<const Eigen::ArrayXd>(weights_.on_host()[total], width) + prediction;
-  if (!to_uneven_shares(shares)) return;
+  const Eigen::ArrayXd shares =
+      static_cast<double>(width) *
+      normalised(Eigen::Map<const Eigen::ArrayXd>(weights_.on_host()[total], width) + prediction);
+  if (!(resampling_threshold * shares.square().mean() >= 1.0)) return;
 
-  // Systematic resampling; every survivor then carries the mean weight, so the sum stays unbiased.
+  // Every survivor then carries the mean weight, so the sum stays unbiased.
   ancestors_.reshape(1, setup_.width);
   ancestors_.edit([&](Buffer<std::uint32_t>& ancestors) {
-    double mark = uniforms(key, 1)[0];
-    std::uint32_t parent = 0;
-    for (std::uint32_t& ancestor : std::span(ancestors.data(), setup_.width)) {
-      while (parent + 1 < width && mark > shares[parent]) mark -= shares[parent++];
-      ancestor = parent;
-      mark += 1.0;
-    }
+    choose_ancestors(shares, uniforms(key, 1)[0], {ancestors.data(), setup_.width});
   });
   weights_.edit([&](Buffer<double>& weights) {
     for (Index c = 0; c < width; ++c) {
@@ -286,9 +313,9 @@ bool Sampler::run(const TileRequest& request) {
   const Index slices = setup_.lattice->slices;
   segment_ = 0;
   weights_.fill(0.0);
-  ledger_.begin(request.measures_energy);
-  if (request.record != nullptr) {
-    request.record->log_weights.reshape(setup_.segments, setup_.width);
+  ledger_.begin(request.extras, request.key.branch(3));
+  if (request.record != nullptr) request.record->log_weights.reshape(setup_.segments, setup_.width);
+  if (is_training(request)) {
     for (Buffer<float>* rows : {&request.record->derivatives, &derivatives(*request.record)})
       rows->reshape(setup_.segments * setup_.proposal->parameters.size(), setup_.width);
     derivatives(*request.record).fill(0.0F);
@@ -309,12 +336,47 @@ bool Sampler::run(const TileRequest& request) {
   if (k < slices) weights_.fill(-HUGE_VAL);
   ledger_.settle();
   log_weights_ = weights_.on_host()[total];
-  if (request.record != nullptr) {
-    stepper_->end_path(sink(request, segment_));
+  if (request.record != nullptr)
     record_segment(*request.record, Eigen::ArrayXd::Zero(static_cast<Index>(setup_.width)));
+  if (is_training(request)) {
+    stepper_->end_path(sink(request, segment_));
     if (stream_) request.record->derivatives.copy_from(device_derivatives_);
   }
   return k == slices;
+}
+
+bool Sampler::run(TileRequest request, PathTile& kept) {
+  const Lattice& lattice = *setup_.lattice;
+  if (kept.width != setup_.width || kept.slices != lattice.slices)
+    kept = PathTile(setup_.guide->reference.centre, lattice.slices, setup_.width);
+  request.on_slice = [&](Index k, const Buffer<float>& offsets) {
+    shift_rows(offsets.view(), lattice.mean_path.col(lattice.column(k)) - kept.origin, kept.slice(k),
+               kept.width);
+  };
+  return run(request);
+}
+
+Eigen::ArrayXd Sampler::absolute_log_weights() const {
+  return Eigen::Map<const Eigen::ArrayXd>(log_weights_, static_cast<Index>(setup_.width)) +
+         setup_.lattice->log_constant;
+}
+
+Eigen::ArrayXd Sampler::log_densities() const {
+  const double* gains = weights_[proposal_part];
+  double constant = log_start_weight_;
+  for (const oscillator::Link& link : setup_.lattice->whole_links) constant += link.log_norm;
+  Eigen::ArrayXd logarithms(setup_.width);
+  for (Index c = 0; c < logarithms.size(); ++c)
+    logarithms[c] = -(constant + gains[c] + ledger_.harmonic_action(c));
+  if (setup_.lattice->boundary.kind != Boundary::Kind::given) return logarithms;
+  // The ledger gives the last slice the first one's half of the trap, which only here is another.
+  for (std::size_t m = 0; m < dimensions_; ++m) {
+    const oscillator::Link link(setup_.guide->reference.frequencies[static_cast<Index>(m)],
+                                setup_.lattice->step());
+    for (Index c = 0; c < logarithms.size(); ++c)
+      logarithms[c] += 0.5 * link.trap * (square(end_modes_[m][c]) - square(first_.modes[m][c]));
+  }
+  return logarithms;
 }
 
 }  // namespace pathsum

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::size_t max_centres = 12;
 constexpr std::size_t components_per_well = 5;
+/// With more, a neighbour would decide the well before anything is learned.
+constexpr double strongest_lean = 4.0;
 /// Slows the single components' means and widths, whose effect is far from linear.
 constexpr float component_gain = 0.3F;
 
@@ -49,64 +51,113 @@ StartDensity::StartDensity(const Guide& guide, double beta, double tolerance)
   const Matrix factor = cholesky(reversed).value_or(Matrix::Identity(d, d)).reverse();
   regression_ = (-factor * factor.diagonal().cwiseInverse().asDiagonal()).cast<float>();
 
-  Matrix wells(d, std::ssize(guide.wells));
-  for (Index w = 0; w < wells.cols(); ++w) wells.col(w) = guide.wells[w].at - reference.centre;
-  wells = spread_.cwiseInverse().asDiagonal() * reference.to_local(wells);
-  std::size_t most_centres = 1;
-  for (Index i = 0; i < d; ++i) {
-    Site& site = sites_[i];
+  if (guide.sample.size() > 0) {
+    cover_sample(guide, factor.diagonal().cwiseAbs2());
+  } else {
+    cover_wells(guide, beta, factor.diagonal().cwiseAbs2());
+  }
+}
 
+void StartDensity::cover_wells(const Guide& guide, double beta, const Vector& precisions) {
+  Matrix wells(spread_.size(), std::ssize(guide.wells));
+  for (Index w = 0; w < wells.cols(); ++w) wells.col(w) = guide.wells[w].at - guide.reference.centre;
+  wells = spread_.cwiseInverse().asDiagonal() * guide.reference.to_local(wells);
+  std::size_t most_centres = 1;
+  for (Index i = 0; i < wells.rows(); ++i) {
+    Site& site = sites_[i];
+    choose_parents(i, regression_.col(i));
     site.width = std::sqrt(oscillator::thermal_variance(guide.quickness[i], beta)) / spread_[i];
     site.centres =
         guide.is_broad ? distinct({wells.row(i).begin(), wells.row(i).end()}, site.width) : std::vector{0.0};
-    if (site.centres.size() == 1) site.width = std::min(1.0 / factor(i, i), 1.0);
-    site.lean = std::min({square(factor(i, i)), 1.0 / square(site.width), 4.0});
+    if (site.centres.size() == 1) site.width = std::min(1.0 / std::sqrt(precisions[i]), 1.0);
+    if (site.centres.size() > 1)
+      site.lean = std::min({precisions[i], 1.0 / square(site.width), strongest_lean});
     most_centres = std::max(most_centres, site.centres.size());
-    choose_parents(i);
   }
   components_ = std::min(draw::max_components, most_centres * components_per_well);
-  for (Site& site : sites_) lay_out_components(site);
+  for (Site& site : sites_) lay_out(components_over_wells(site), site);
 }
 
-void StartDensity::choose_parents(Index site) {
+void StartDensity::cover_sample(const Guide& guide, const Vector& precisions) {
+  constexpr std::size_t fitted_components = 12;
+  // In the log likelihood, over a normal law's. A quartic well gains a third of this.
+  constexpr double gain_of_wells = 0.1;
+  const double normal_likelihood = -0.5 * std::log(2.0 * std::numbers::pi * std::numbers::e);
+  components_ = fitted_components;
+  const Matrix local = spread_.cwiseInverse().asDiagonal() *
+                       guide.reference.to_local(guide.sample.colwise() - guide.reference.centre);
+  // Coordinates also depend on each other through their sizes, as those of one particle near a core do.
+  const Matrix sizes =
+      (local.cwiseAbs().colwise() - local.cwiseAbs().rowwise().mean()).rowwise().normalized();
+  const Matrix of_sizes = sizes * sizes.transpose();
+  const Matrix mixed = sizes * local.rowwise().normalized().transpose();
+  for (Index i = 0; i < local.rows(); ++i) {
+    const Eigen::ArrayXd linear = regression_.col(i).cast<double>();
+    const Eigen::ArrayXd strength =
+        (linear.square() + of_sizes.col(i).array().square() + mixed.col(i).array().square() +
+         mixed.row(i).transpose().array().square())
+            .sqrt();
+    choose_parents(i, (linear < 0.0).select(-strength, strength).cast<float>());
+    Site& site = sites_[i];
+    site.centres = {0.0};
+    const Vector values = local.row(i);
+    GaussianMixture mixture = fit_mixture(values, static_cast<Index>(components_));
+    if (mixture.log_likelihood > normal_likelihood + gain_of_wells) {
+      site.lean = std::min(precisions[i], strongest_lean);
+    } else {
+      mixture = fit_mixture(values - local.topRows(i).transpose() * linear.head(i).matrix(),
+                            static_cast<Index>(components_));
+    }
+    lay_out(mixture, site);
+  }
+}
+
+void StartDensity::choose_parents(Index site, const Eigen::VectorXf& couplings) {
   std::vector<std::uint32_t> earlier(site);
   std::iota(earlier.rbegin(), earlier.rend(), 0);
-  std::ranges::stable_sort(earlier, {}, [&](Index j) { return -std::abs(regression_(j, site)); });
+  std::ranges::stable_sort(earlier, {}, [&](Index j) { return -std::abs(couplings[j]); });
   draw::Clues& clues = sites_[site].clues;
   clues.known = std::min(earlier.size(), draw::parent_count);
   for (std::size_t p = 0; p < clues.known; ++p) {
     clues.parents[p] = earlier[p];
-    clues.couplings[p] = regression_(earlier[p], site);
+    clues.couplings[p] = couplings[earlier[p]];
   }
 }
 
-void StartDensity::lay_out_components(Site& site) const {
+GaussianMixture StartDensity::components_over_wells(const Site& site) const {
   const auto count = static_cast<Index>(components_);
   const Index wells = std::ssize(site.centres);
-  Vector outputs(3 * count);
-  Matrix motions = Matrix::Zero(3 * count, motion_count);
+  GaussianMixture mixture{Eigen::ArrayXd(count), Eigen::ArrayXd(count), Eigen::ArrayXd(count)};
   for (Index k = 0; k < count; ++k) {
     // A well's components are evenly spaced, and add up to its Gaussian.
     const Index in_this_well = (count - k % wells + wells - 1) / wells;
     const Index place = k / wells;
     const double narrowing = std::pow(static_cast<double>(in_this_well), -0.27);
     const double apart = 0.8 * narrowing * static_cast<double>(2 * place + 1 - in_this_well);
-    const double mean = site.centres[k % wells] + apart * site.width;
-    outputs[k] = -0.5 * square(apart) / (1.001 - square(narrowing));
-    outputs[count + k] = mean / component_gain;
-    outputs[2 * count + k] = std::log(narrowing * site.width) / component_gain;
-    motions(k, tilt) = mean;
-    motions(k, bulge) = square(mean) / 2.0;
-    motions(k, twist) = mean * square(mean) / 4.0;
-    motions(count + k, shift) = 1.0 / component_gain;
-    motions(count + k, stretch) = mean;
-    motions(2 * count + k, swell) = 1.0;
+    mixture.shares[k] = std::exp(-0.5 * square(apart) / (1.001 - square(narrowing)));
+    mixture.means[k] = site.centres[k % wells] + apart * site.width;
+    mixture.widths[k] = narrowing * site.width;
   }
   // Wells start with equal shares, however many components each has.
   for (Index well = 0; well < wells; ++well) {
-    auto logits = outputs(Eigen::seq(well, count - 1, wells)).array();
-    logits -= std::log(logits.exp().sum());
+    auto shares = mixture.shares(Eigen::seq(well, count - 1, wells));
+    shares /= shares.sum();
   }
+  return mixture;
+}
+
+void StartDensity::lay_out(const GaussianMixture& mixture, Site& site) const {
+  const auto count = static_cast<Index>(components_);
+  const Eigen::ArrayXd& means = mixture.means;
+  Vector outputs(3 * count);
+  outputs << mixture.shares.log(), means / component_gain, mixture.widths.log() / component_gain;
+  Matrix motions = Matrix::Zero(3 * count, motion_count);
+  motions.col(tilt).head(count) = means;
+  motions.col(bulge).head(count) = means.square() / 2.0;
+  motions.col(twist).head(count) = means.cube() / 4.0;
+  motions.col(shift).segment(count, count).setConstant(1.0 / component_gain);
+  motions.col(stretch).segment(count, count) = means;
+  motions.col(swell).tail(count).setOnes();
   site.first_outputs = outputs.cast<float>();
   site.motions = motions.cast<float>();
 }
@@ -117,7 +168,7 @@ void StartDensity::initialise(std::span<float> parameters) const {
     const Site& site = sites_[i];
     const std::span<float> own = parameters.subspan(i * parameters_per_coordinate());
     std::ranges::copy(site.first_outputs, own.begin());
-    const bool is_single = site.centres.size() == 1;
+    const bool is_single = site.lean == 0.0;
     own[leaning().offset + (is_single ? shift : tilt) * std::size_t{draw::clue_count} + draw::field] =
         is_single ? 1.0F : static_cast<float>(site.lean);
   }
@@ -159,18 +210,6 @@ void StartDensity::keep_wells_alive(std::span<float> parameters) const {
           static_cast<float>((std::clamp(move, 0.3 * below, 0.3 * above) - move) / component_gain);
     }
   }
-}
-
-bool StartDensity::starves(const float* parameters, const Vector& point) const {
-  for (Index i = 0; i < point.size(); ++i) {
-    const std::vector<double>& centres = sites_[i].centres;
-    const auto nearest = std::ranges::min_element(
-        centres, {}, [&](double centre) { return std::abs(centre - point[i] / spread_[i]); });
-    if (centres.size() > 1 && centres.size() < max_centres &&
-        headroom(parameters, i)[nearest - centres.begin()] < 0.5F)
-      return true;
-  }
-  return false;
 }
 
 void StartDensity::draw(const float* parameters, const RandomKey* key, Buffer<float>& local, float* log_ratio,

@@ -7,6 +7,7 @@
 #include "generator/guide.hpp"
 #include "lanes/random.hpp"
 #include "nn/layer.hpp"
+#include "stats/mixture.hpp"
 
 namespace pathsum {
 
@@ -27,9 +28,6 @@ class StartDensity {
   /// network happens to start badly, and then never learn better.
   void keep_wells_alive(std::span<float> parameters) const;
 
-  /// Whether a point, in local coordinates, lies in a well that is down to its least share.
-  [[nodiscard]] bool starves(const float* parameters, const Vector& point) const;
-
   /// Writes the local coordinates and adds -ln density to `log_ratio`. Without a key it evaluates the
   /// points that are there. With a sink it adds the derivatives of ln density.
   void draw(const float* parameters, const RandomKey* key, Buffer<float>& local, float* log_ratio,
@@ -43,15 +41,18 @@ class StartDensity {
   struct Site {
     std::vector<double> centres;
     double width = 1.0;
-    double lean = 1.0;  ///< How far the field tilts it towards a well.
+    double lean = 0.0;  ///< How far the field tilts it towards a well. With none, the field shifts it.
     draw::Clues clues;
     Eigen::VectorXf first_outputs;
     Eigen::MatrixXf motions;  ///< What each does to the outputs.
   };
 
   [[nodiscard]] Layer leaning() const { return {3 * components_, draw::clue_count, motion_count}; }
-  void choose_parents(Index site);
-  void lay_out_components(Site& site) const;
+  void choose_parents(Index site, const Eigen::VectorXf& couplings);
+  void cover_wells(const Guide& guide, double beta, const Vector& precisions);
+  void cover_sample(const Guide& guide, const Vector& precisions);
+  [[nodiscard]] GaussianMixture components_over_wells(const Site& site) const;
+  void lay_out(const GaussianMixture& mixture, Site& site) const;
   /// A site's outputs where all its clues are zero.
   [[nodiscard]] Eigen::VectorXf outputs_at_rest(const float* parameters, std::size_t site) const;
   /// For each well of a site, how far its largest logit is above the least allowed.

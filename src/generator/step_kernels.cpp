@@ -218,8 +218,41 @@ PATHSUM_LANE_FUNCTION NoiseMap noise_map(float reach, float gain) {
           {gain, squared, squared * gain * reach * (1.0F / 3.0F), squared * squared}};
 }
 
+/// The z for which z + skew sqrt(z^2 + reach^2) is `bent`.
+PATHSUM_LANE_FUNCTION Floats unbent(Floats bent, Floats skew, Floats skew_norm, float reach) {
+  const Floats squeeze = skew_norm * skew_norm;  // 1 - skew^2
+  const Floats root = sqrt(fma(bent, bent, reach * reach * squeeze));
+  // Each form is free of cancellation on its own side.
+  return select(0.0F < bent * skew, (bent - skew * reach) * (bent + skew * reach) / fma(skew, root, bent),
+                (bent - skew * root) / squeeze);
+}
+
+/// The noise that the map takes to `shaped`, by Newton's steps within a bracket.
+PATHSUM_RARE_ROUTINE Floats unshaped(Floats shaped, Floats skew, Floats skew_norm, Floats tail,
+                                     const NoiseMap& map) {
+  constexpr int most_steps = 24;
+  const Floats bent = clamped(fma(skew, map.mean_bend, shaped), 1e6F);
+  Floats low = unbent(fma(abs(tail), -map.reach, bent), skew, skew_norm, map.reach);
+  Floats high = unbent(fma(abs(tail), map.reach, bent), skew, skew_norm, map.reach);
+  Floats z = unbent(bent, skew, skew_norm, map.reach);
+  for (int step = 0; step < most_steps; ++step) {
+    const Floats radicand = fma(z, z, map.reach * map.reach);
+    const Floats norm = inverse_sqrt(radicand);
+    const Floats squash = map.reach * norm;
+    const Floats miss = fma(tail * squash, z, fma(skew * radicand, norm, z)) - bent;
+    low = select(miss < 0.0F, z, low);
+    high = select(miss < 0.0F, high, z);
+    const Floats move = miss / fma(tail, squash * squash * squash, fma(skew, z * norm, 1.0F));
+    const Floats next = z - move;
+    z = select(0.0F <= (next - low) * (high - next), next, 0.5F * (low + high));
+    // Newton's error is the square of his last step.
+    if (all(abs(move) <= 3e-4F * (1.0F + abs(z)))) return next;
+  }
+  return z;
+}
+
 /// Draws one coordinate, and returns the slope of the map from the normal noise to the result.
-template <bool IsCoupled, bool IsTraining>
+template <bool IsCoupled, bool IsTraining, bool IsGiven>
 PATHSUM_LANE_FUNCTION Floats skew_one(const draw::SkewedStep& task, const NoiseMap& map, std::size_t i,
                                       std::size_t c) {
   const std::size_t at = i * task.columns + c;
@@ -242,7 +275,9 @@ PATHSUM_LANE_FUNCTION Floats skew_one(const draw::SkewedStep& task, const NoiseM
   const Floats skew_norm = inverse_sqrt(fma(skewing, skewing, 1.0F));
   const Floats skew = skewing * skew_norm;
 
-  const Floats z = load(task.noise[i] + c);
+  const Floats shift = map.gains[draw::drift] * sum.outputs[draw::drift];
+  const Floats given = load(task.noise[i] + c);
+  const Floats z = IsGiven ? unshaped((given - shift) / width, skew, skew_norm, tail, map) : given;
   const Floats radicand = fma(z, z, map.reach * map.reach);
   const Floats bend_norm = inverse_sqrt(radicand);
   const Floats bend = fma(radicand, bend_norm, -map.mean_bend);
@@ -250,7 +285,7 @@ PATHSUM_LANE_FUNCTION Floats skew_one(const draw::SkewedStep& task, const NoiseM
   const Floats squash_slope = squash * squash * squash;
   const Floats shaped = fma(tail * squash, z, fma(skew, bend, z));
   const Floats slope = fma(tail, squash_slope, fma(skew, z * bend_norm, 1.0F));
-  const Floats result = fma(width, shaped, map.gains[draw::drift] * sum.outputs[draw::drift]);
+  const Floats result = IsGiven ? given : fma(width, shaped, shift);
   store(result, task.noise[i] + c);
   add_to(task.log_ratio + c, 0.5F * (z - result) * (z + result));
   if constexpr (IsCoupled) {
@@ -274,7 +309,7 @@ PATHSUM_LANE_FUNCTION Floats skew_one(const draw::SkewedStep& task, const NoiseM
   return width * slope;
 }
 
-template <bool IsCoupled, bool IsTraining>
+template <bool IsCoupled, bool IsTraining, bool IsGiven>
 PATHSUM_LANE_ROUTINE void skew_all(const draw::SkewedStep& given) {
   const draw::SkewedStep task = given;
   constexpr std::size_t slopes_per_logarithm = 6;  // no product of so few leaves the range of a float
@@ -284,7 +319,7 @@ PATHSUM_LANE_ROUTINE void skew_all(const draw::SkewedStep& given) {
     const bool is_first = i % slopes_per_logarithm == 0;
     const bool is_last = (i + 1) % slopes_per_logarithm == 0 || i + 1 == task.rows;
     for (const std::size_t c : Columns<float>(task.columns)) {
-      const Floats slope = skew_one<IsCoupled, IsTraining>(task, map, i, c);
+      const Floats slope = skew_one<IsCoupled, IsTraining, IsGiven>(task, map, i, c);
       const Floats product = is_first ? slope : slope * load(slopes + c);
       if (is_last) {
         add_to(task.log_ratio + c, positive_log(product));
@@ -295,10 +330,16 @@ PATHSUM_LANE_ROUTINE void skew_all(const draw::SkewedStep& given) {
   }
 }
 
-PATHSUM_LANE_ROUTINE void skewed_step_kernel(const draw::SkewedStep& task) {
+template <bool IsCoupled>
+PATHSUM_LANE_ROUTINE void skew_as_asked(const draw::SkewedStep& task) {
   const bool is_training = task.shared_sink.data != nullptr;
-  if (task.rows > 1) return is_training ? skew_all<true, true>(task) : skew_all<true, false>(task);
-  return is_training ? skew_all<false, true>(task) : skew_all<false, false>(task);
+  if (task.is_given)
+    return is_training ? skew_all<IsCoupled, true, true>(task) : skew_all<IsCoupled, false, true>(task);
+  return is_training ? skew_all<IsCoupled, true, false>(task) : skew_all<IsCoupled, false, false>(task);
+}
+
+PATHSUM_LANE_ROUTINE void skewed_step_kernel(const draw::SkewedStep& task) {
+  return task.rows > 1 ? skew_as_asked<true>(task) : skew_as_asked<false>(task);
 }
 
 PATHSUM_END_LANES

@@ -89,6 +89,8 @@ struct SkewedStep {
   /// The network's, laid out as the features are. With a sink they become the derivatives of ln density.
   Rows<float> outputs;
   Rows<float> noise;
+  /// The noise is already the result, and only its density is wanted.
+  bool is_given = false;
   Rows<float> scratch;  ///< One row more than there are coordinates.
   float* log_ratio = nullptr;
   /// For the derivatives of ln density. They take the earlier neighbours' distortions as fixed, which is

@@ -23,7 +23,7 @@ Stepper::Stepper(const Guide& guide, const Lattice& lattice, const Proposal& pro
   for (Index i = 0; i < guide.spread.size(); ++i) {
     const double frequency = guide.quickness[i];
     const double within =
-        std::min(guide.spread[i], std::sqrt(oscillator::thermal_variance(frequency, lattice.beta)));
+        std::min(guide.spread[i], std::sqrt(oscillator::thermal_variance(frequency, lattice.boundary.beta)));
     scales_[i] = {
         .end_position = static_cast<float>(lattice.local_mean_path(i, lattice.column(lattice.slices))),
         .per_position = static_cast<float>(1.0 / guide.spread[i]),
@@ -48,7 +48,7 @@ void Stepper::set_scales(Index next) {
     scales.nearness = 2.0F * decay * decay * decay;
     scales.long_nearness = 2.0F / (1.0F + left / 4.0F);
 
-    if (lattice_.boundary == Boundary::pinned && guide_.route.size() > 0) {
+    if (lattice_.boundary.is_pinned() && guide_.route.size() > 0) {
       scales.context = 2.0F - 4.0F * steps_left / static_cast<float>(lattice_.slices);
     }
   }
@@ -104,7 +104,7 @@ void Stepper::look(const View& view) {
                   features_.view(), shallow, dimensions_, width_});
 }
 
-void Stepper::skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink) {
+void Stepper::skew(bool is_given, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink) {
   const float* parameters = proposal_.parameters.data();
   const Eigen::Map<const Eigen::Matrix<float, draw::term_count, draw::time_functions>> shared(
       parameters + proposal_.shared_terms_offset);
@@ -125,6 +125,7 @@ void Stepper::skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> s
                      .features = features_.view(),
                      .outputs = outputs_.view(),
                      .noise = noise.view(),
+                     .is_given = is_given,
                      .scratch = step_scratch_.view(),
                      .log_ratio = log_ratio,
                      .shared_sink = is_training ? sink.from(proposal_.shared_terms_offset) : sink,
@@ -133,14 +134,14 @@ void Stepper::skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> s
                      .columns = width_});
 }
 
-void Stepper::mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, bool is_training) {
-  fill_uniform(key.branch(0), scratch_.data(), scratch_.size());
+void Stepper::mix(const RandomKey* key, Buffer<float>& noise, float* log_ratio, bool is_training) {
+  if (key != nullptr) fill_uniform(key->branch(0), scratch_.data(), scratch_.size());
   for (std::size_t i = 0; i < dimensions_; ++i) {
     draw::mixture_step({.outputs = outputs_.view().from_column(i * width_),
                         .components = proposal_.shape.components,
                         .mean_gain = scales_[i].gain,
                         .width_gain = scales_[i].gain * scales_[i].gain,
-                        .uniform = scratch_[i],
+                        .uniform = key != nullptr ? scratch_[i] : nullptr,
                         .noise = noise[i],
                         .log_ratio = log_ratio,
                         .wants_derivatives = is_training,
@@ -148,14 +149,14 @@ void Stepper::mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, 
   }
 }
 
-void Stepper::reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio,
+void Stepper::reshape(const RandomKey* key, Buffer<float>& noise, float* log_ratio,
                       GradientSink<float> sink) {
   const float* parameters = proposal_.parameters.data();
   const bool is_training = sink.data != nullptr;
   const Rows<float> outputs{outputs_.data(), batch()};
   if (network_ && !has_outputs_) network_->forward(parameters, {features_.data(), batch()}, outputs, batch());
   if (proposal_.shape.components == 1) {
-    skew(noise, log_ratio, sink);
+    skew(key == nullptr, noise, log_ratio, sink);
   } else {
     mix(key, noise, log_ratio, is_training);
   }

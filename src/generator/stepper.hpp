@@ -29,8 +29,9 @@ class Stepper {
   void set_end(const Buffer<float>& end_modes);
   void look(const View& view);
 
-  /// Reshapes `noise` in place. With a sink it adds the derivatives of ln density.
-  void reshape(const RandomKey& key, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
+  /// Reshapes `noise` in place, and adds ln(normal density / its density) to log_ratio. Without a key the
+  /// noise is taken as the result. With a sink it adds the derivatives of ln density.
+  void reshape(const RandomKey* key, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
 
   /// The log weight that each path is expected to gain from the slice last looked at.
   Eigen::ArrayXd predict();
@@ -40,8 +41,8 @@ class Stepper {
  private:
   void set_scales(Index next);
   [[nodiscard]] draw::ShallowNetwork shallow_network();
-  void skew(Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
-  void mix(const RandomKey& key, Buffer<float>& noise, float* log_ratio, bool is_training);
+  void skew(bool is_given, Buffer<float>& noise, float* log_ratio, GradientSink<float> sink);
+  void mix(const RandomKey* key, Buffer<float>& noise, float* log_ratio, bool is_training);
   [[nodiscard]] std::size_t batch() const {
     return proposal_.shape.is_shared ? dimensions_ * width_ : width_;
   }

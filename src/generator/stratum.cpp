@@ -4,6 +4,9 @@
 #include <bit>
 #include <tuple>
 
+#include "generator/start_fit.hpp"
+#include "measure/slicing.hpp"
+
 namespace pathsum {
 namespace {
 
@@ -11,8 +14,13 @@ namespace {
 constexpr Index longest_training_path = 96;
 /// Above this variance of the log weight, resampling along the path pays.
 constexpr double resampling_variance = 1.2;
+/// Above this, even poor resampling is better than none.
+constexpr double hopeless_variance = 4.0;
 constexpr double paths_that_training_costs = 2e4;
 constexpr double paths_that_a_network_costs = 5e5;
+/// Training that need not pay: a fifth of a second on two cores at first, and less after a change of slices.
+constexpr double first_free_operations = 2.5e10;
+constexpr double later_free_operations = 6e9;
 constexpr std::size_t max_tile_entries = std::size_t{1} << 17;
 
 std::size_t plain_width(const System& system) {
@@ -26,15 +34,15 @@ Index segment_length(Index slices, double variance) {
 
 }  // namespace
 
-Stratum::Stratum(const Study& study, const Question& question, const Strata& strata, std::size_t number,
-                 const Guide& guide, std::size_t attempt)
+Stratum::Stratum(const Study& study, const Question& question, const Guide& guide, const RandomKey& key,
+                 const Strata* strata, std::size_t number)
     : study_(study),
       question_(question),
       guide_(guide),
-      key_(question.key.branch(100 * (attempt + 1) + number)),
+      key_(key),
       setup_{.system = &study.system,
              .guide = &guide,
-             .strata = &strata,
+             .strata = strata,
              .stratum = number,
              .device = study.options.device,
              .executor = &study.executor} {}
@@ -44,10 +52,11 @@ void Stratum::inherit(const Proposal& earlier) { inheritance_ = &earlier; }
 bool Stratum::try_bridge_alone() {
   constexpr std::size_t pilot_paths = 512;
   const Index slices =
-      question_.ends != nullptr ? lattice_->slices : std::min(lattice_->slices, longest_training_path);
+      question_.boundary.is_pinned() ? lattice_->slices : std::min(lattice_->slices, longest_training_path);
   const double share = static_cast<double>(slices) / static_cast<double>(lattice_->slices);
   std::optional<Lattice> shorter;
-  if (share < 1.0) shorter.emplace(study_.system, guide_, Boundary::closed, share * question_.beta, slices);
+  if (share < 1.0)
+    shorter.emplace(study_.system, guide_, Boundary::trace(share * question_.boundary.beta), slices);
   SamplerSetup setup = setup_;
   setup.lattice = shorter ? &*shorter : &*lattice_;
   setup.width = std::bit_floor(setup.width);
@@ -68,12 +77,14 @@ bool Stratum::try_bridge_alone() {
 
 void Stratum::create_proposal(const ProposalShape& shape) {
   std::optional<StartDensity> start;
-  if (question_.ends == nullptr) start.emplace(guide_, question_.beta, question_.tolerance);
+  if (question_.boundary.is_closed()) start.emplace(guide_, question_.boundary.beta, question_.tolerance);
   proposal_ = Proposal(shape, guide_, std::move(start), key_.branch(1));
   if (inheritance_ != nullptr) proposal_->inherit_steps(*inheritance_);
   setup_.segments = 1;
   setup_.proposal = &*proposal_;
   training_ = {.samples = first_samples(proposal_->shape), .operations = training_.operations};
+  if (proposal_->start && guide_.sample.size() > 0)
+    training_.operations += fit_start(*proposal_, guide_, study_.executor);
 }
 
 void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoal& goal) {
@@ -85,35 +96,44 @@ void Stratum::train_on(const Lattice& lattice, Index segments, const TrainingGoa
                    : std::min(setup.width, std::max<std::size_t>({128, study_.system.traits().preferred_batch,
                                                                   narrowest_tile(setup.device)}));
   SamplerPool pool(setup, study_.executor.workers());
-  const TrainingSource source{
-      .draw = [&](const RandomKey& key, std::size_t worker,
-                  TrainingRecord& record) { pool[worker].run({.key = key, .record = &record}); },
-      .width = setup.width,
-      .segments = static_cast<std::size_t>(segments),
-      .operations_per_path = Sampler::operations(setup)};
+  setup.device = Device::cpu;
+  SamplerPool followers(setup, study_.executor.workers());
+  TrainingSource source{.width = setup.width,
+                        .segments = static_cast<std::size_t>(segments),
+                        .operations_per_path = Sampler::operations(setup),
+                        .has_replays = replayed_ != nullptr};
+  source.draw = [&](const RandomKey& key, std::size_t worker, TrainingRecord& record) {
+    if (!source.is_replay(key.tile)) return void(pool[worker].run({.key = key, .record = &record}));
+    const PathTile paths =
+        replayed_->drawn(setup.width, key.branch(4)).resliced(lattice.slices, replayed_->beta, key.branch(5));
+    followers[worker].run({.key = key, .followed = &paths, .record = &record});
+  };
   train(*proposal_, source, goal, key_.branch(2), study_.executor, training_);
-  const double times_longer = question_.beta / lattice.beta;
+  const double times_longer = question_.boundary.beta / lattice.boundary.beta;
   variance_ = training_.variance * times_longer;
   bound_ = (training_.bound + lattice.log_constant) * times_longer;
 }
 
 void Stratum::learn(double error, bool is_rough) {
-  const bool is_long = lattice_->slices > longest_training_path;
   std::optional<Lattice> shorter;
-  if (is_long && question_.ends == nullptr) {
-    shorter.emplace(study_.system, guide_, Boundary::closed, longest_training_path * lattice_->step(),
-                    longest_training_path);
-  }
+  const double beta = replayed_ != nullptr ? replayed_->beta : longest_training_path * lattice_->step();
+  if (question_.boundary.is_closed() && (replayed_ != nullptr || beta < question_.boundary.beta))
+    shorter.emplace(study_.system, guide_, Boundary::trace(beta),
+                    multiple_of_four(0.999 * beta / lattice_->step()));
   const Lattice& lattice = shorter ? *shorter : *lattice_;
-  const double times_longer = question_.beta / lattice.beta;
+  const double times_longer = question_.boundary.beta / lattice.boundary.beta;
   const double healthy =
       std::min(0.04 * (1.0 + static_cast<double>(guide_.spread.size())), 0.8) * (guide_.is_broad ? 1.0 : 2.0);
-  const TrainingGoal goal{.worth = Sampler::operations(setup_) * times_longer / square(error),
-                          // A polynomial that stalls has reached its limit, and a network is the remedy.
-                          .healthy_variance = proposal_->shape.has_network ? healthy : std::max(healthy, 2.0),
-                          .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
-                          .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
-                          .min_iterations = is_rough ? 1 : 2};
+  const TrainingGoal goal{
+      .worth = Sampler::operations(setup_) * times_longer / square(error),
+      // A polynomial that stalls has reached its limit, and a network is the remedy.
+      .healthy_variance = proposal_->shape.has_network ? healthy : std::max(healthy, 2.0),
+      .free_operations = (training_.iterations == 0 ? first_free_operations : later_free_operations) *
+                         std::min(1.0, square(loosest_statistical_error / error)),
+      .can_resample = proposal_->can_resample(),
+      .enough_variance = is_rough ? (proposal_->shape.has_network ? 0.7 : 0.2) : 0.0,
+      .max_operations = training_.operations + (is_rough ? 1e11 : 6e11),
+      .min_iterations = is_rough ? 1 : 2};
   const bool was_cut = setup_.segments > 1;
   if (!proposal_->can_resample() || (!was_cut && lattice.slices <= 4 * longest_training_path)) {
     train_on(lattice, 1, goal);
@@ -128,7 +148,7 @@ void Stratum::learn(double error, bool is_rough) {
   train_on(lattice, segments, with_cuts);
   setup_.segments = 2;
   // If the weight to come can't be predicted, as over a barrier, cuts only add noise.
-  if (!was_cut && lattice.slices <= 4 * longest_training_path &&
+  if (!was_cut && lattice.slices <= 4 * longest_training_path && std::get<2>(uncut) < hopeless_variance &&
       !(variance_ < 1.5 * std::get<2>(uncut) + 0.5)) {
     std::tie(*proposal_, training_, variance_, bound_) = uncut;
     setup_.segments = 1;
@@ -161,7 +181,7 @@ void Stratum::try_shape(const ProposalShape& shape, double error, bool is_rough)
 
 void Stratum::climb(double error, bool is_rough) {
   const Index d = study_.system.dimensions();
-  const double turns = std::max(1.0, question_.beta * guide_.quickness.mean());
+  const double turns = std::max(1.0, question_.boundary.beta * guide_.quickness.mean());
   const double per_turn = variance_ / (static_cast<double>(d) * turns);
   // What a polynomial leaves of a mild V lies between the coordinates, where a network sees no more.
   const bool is_costly =
@@ -172,7 +192,7 @@ void Stratum::climb(double error, bool is_rough) {
   }
   // The shared network sees one coordinate at a time, which fails on a curved valley.
   if (is_rough || tried_dense_ || d < 2 || d > 6 || training_.variance < 0.1 * static_cast<double>(d) ||
-      (sampling_operations(error) < 1e11 && variance_ < 2.0))
+      sampling_operations(error) < 2e11)
     return;
   tried_dense_ = true;
   try_shape(proposal_shape(NetworkKind::mlp, study_.options, d), error, false);
@@ -185,15 +205,19 @@ void Stratum::plan_resampling() {
   // A population has to outnumber the variance that it absorbs.
   const std::size_t widest = std::max<std::size_t>(256, max_tile_entries / study_.system.dimensions());
   setup_.width =
-      round_up(static_cast<std::size_t>(std::clamp(16.0 * variance_, 256.0,
+      round_up(static_cast<std::size_t>(std::clamp(8.0 * variance_, 256.0,
                                                    static_cast<double>(std::min<std::size_t>(widest, 8192)))),
                column_block);
 }
 
+bool Stratum::is_prepared_for(Index slices) const {
+  return lattice_ && lattice_->slices == slices && lattice_->boundary.beta == question_.boundary.beta;
+}
+
 void Stratum::prepare(Index slices, double error, bool is_rough) {
   const System& system = study_.system;
-  if (!lattice_ || lattice_->slices != slices) {
-    lattice_.emplace(system, guide_, question_.boundary(), question_.beta, slices, question_.ends);
+  if (!is_prepared_for(slices)) {
+    lattice_.emplace(system, guide_, question_.boundary, slices);
     // The first steps on other slices are large, and need few samples.
     if (training_.samples > 4096) training_.samples /= 4;
   }
@@ -215,62 +239,15 @@ void Stratum::prepare(Index slices, double error, bool is_rough) {
     if (kind != NetworkKind::gaussian && (pays || kind != NetworkKind::automatic)) create_proposal(shape);
   }
   if (proposal_) learn(error, is_rough);
-  // Losing a well or stalling is an accident of one training, so another gets a fresh start.
-  const auto has_stalled = [&] {
-    return !is_rough && system.dimensions() == 1 && guide_.is_broad && training_.variance > 1.0;
-  };
-  for (; proposal_ && restarts_ < 2 && (neglects_a_well() || has_stalled()); ++restarts_) {
-    key_ = key_.branch(3);
-    inheritance_ = nullptr;
-    create_proposal(proposal_->shape);
-    learn(error, is_rough);
-  }
   if (proposal_ && kind == NetworkKind::automatic) climb(error, is_rough);
   plan_resampling();
   // The coarser actions are compared window by window, or the comparison's variance would grow
   // exponentially with the time and the size.
-  const double turns = question_.beta * guide_.quickness.mean();
+  const double turns = question_.boundary.beta * guide_.quickness.mean();
   const double noise =
       turns * static_cast<double>(system.dimensions()) * square(turns / static_cast<double>(slices)) / 40.0;
   setup_.windows = static_cast<Index>(std::clamp(std::min(turns / 4.0, std::max(noise, turns / 24.0)), 1.0,
                                                  std::max(1.0, static_cast<double>(slices) / 16.0)));
-}
-
-bool Stratum::neglects_a_well() const {
-  constexpr double tolerated_neglect = 7.0;
-  // A wall keeps the particle away from a minimum that lies against it.
-  std::vector<Well> wells = guide_.wells;
-  std::erase_if(wells, [&](const Well& well) {
-    return ((well.at - study_.system.low).cwiseMin(study_.system.high - well.at).array() <
-            2.0 * well.widths.array())
-        .any();
-  });
-  if (question_.ends != nullptr || wells.size() < 2) return false;
-  if (!proposal_) return variance_ > 30.0;
-  Buffer<float> local(study_.system.dimensions(), round_up(wells.size(), column_block));
-  std::vector<float> surprise(local.columns());
-  std::vector<double> expected;
-  std::vector<bool> is_starved;
-  const float* parameters = proposal_->parameters.data() + proposal_->start_parameters.offset;
-  for (std::size_t w = 0; w < wells.size(); ++w) {
-    const Vector position = guide_.reference.to_local(wells[w].at - guide_.reference.centre);
-    for (Index i = 0; i < position.size(); ++i) local[i][w] = static_cast<float>(position[i]);
-    is_starved.push_back(proposal_->start->starves(parameters, position));
-    expected.push_back(question_.beta * (wells[w].level() - wells[0].level()));
-  }
-  proposal_->start->draw(parameters, nullptr, local, surprise.data());
-  // Harmonic estimates of the weights are crude, so only wells that should be alike are compared.
-  for (std::size_t a = 0; a < wells.size(); ++a) {
-    const double margin =
-        0.3 * question_.beta * std::abs(wells[a].zero_point_energy() - wells[0].zero_point_energy());
-    for (std::size_t b = 0; b < wells.size() && expected[a] < 8.0; ++b) {
-      const double lead = expected[b] - expected[a] + 0.5;
-      const double neglect = surprise[a] - surprise[b];
-      if (lead > 0.0 && neglect > tolerated_neglect + margin) return true;
-      if (lead > margin && neglect > 1.5 && is_starved[a] && !is_starved[b]) return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace pathsum

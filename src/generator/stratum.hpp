@@ -4,47 +4,22 @@
 #include <optional>
 #include <vector>
 
-#include "generator/gpu.hpp"
+#include "generator/question.hpp"
+#include "generator/sampler_pool.hpp"
 #include "generator/trainer.hpp"
+#include "path/weighted_paths.hpp"
 
 namespace pathsum {
-
-/// One path integral: ln Z, or ln K between two ends.
-struct Question {
-  double beta = 0.0;
-  const Ends* ends = nullptr;  ///< Null for closed paths.
-  double tolerance = 0.0;
-  bool wants_energy = false;
-  bool wants_positions = false;
-  RandomKey key;
-
-  [[nodiscard]] Boundary boundary() const { return ends != nullptr ? Boundary::pinned : Boundary::closed; }
-};
-
-/// Samplers for one setup, one per worker, made on first use.
-class SamplerPool {
- public:
-  SamplerPool(const SamplerSetup& setup, std::size_t workers) : setup_(setup), samplers_(workers) {
-    require_agreement(setup);
-  }
-
-  [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
-
-  Sampler& operator[](std::size_t worker) {
-    if (!samplers_[worker]) samplers_[worker] = std::make_unique<Sampler>(setup_);
-    return *samplers_[worker];
-  }
-
- private:
-  SamplerSetup setup_;
-  std::vector<std::unique_ptr<Sampler>> samplers_;
-};
 
 /// A guide with whatever has been learned on top of it, ready to be sampled at some slice count.
 class Stratum {
  public:
-  Stratum(const Study& study, const Question& question, const Strata& strata, std::size_t number,
-          const Guide& guide, std::size_t attempt);
+  /// Without `strata` it counts every path.
+  Stratum(const Study& study, const Question& question, const Guide& guide, const RandomKey& key,
+          const Strata* strata = nullptr, std::size_t number = 0);
+
+  /// From now on, training also follows these paths. A closed question's may be shorter than its own.
+  void replay(const WeightedPaths& paths) { replayed_ = &paths; }
 
   /// Starts the network from one that was trained on a neighbouring question.
   void inherit(const Proposal& earlier);
@@ -53,6 +28,9 @@ class Stratum {
   /// training stops once the weights are usable, as the slice count may still change.
   void prepare(Index slices, double error, bool is_rough);
 
+  /// The question may have changed its beta since.
+  [[nodiscard]] bool is_prepared_for(Index slices) const;
+
   [[nodiscard]] const SamplerSetup& setup() const { return setup_; }
   [[nodiscard]] const std::optional<Proposal>& proposal() const { return proposal_; }
   [[nodiscard]] const TrainingState& training() const { return training_; }
@@ -60,9 +38,6 @@ class Stratum {
   [[nodiscard]] double variance() const { return variance_; }
   /// A rough lower bound on this stratum's logarithm.
   [[nodiscard]] double bound() const { return bound_; }
-
-  /// Whether the first points of closed paths shun a well that should weigh as much as one they visit.
-  [[nodiscard]] bool neglects_a_well() const;
 
  private:
   /// Measures the variance without a network. Returns whether no path stood out.
@@ -84,13 +59,13 @@ class Stratum {
   std::optional<Lattice> lattice_;
   std::optional<Proposal> proposal_;
   const Proposal* inheritance_ = nullptr;
+  const WeightedPaths* replayed_ = nullptr;
   SamplerSetup setup_;
   TrainingState training_;
   double variance_ = 0.0;
   double bound_ = 0.0;
   bool tried_network_ = false;
   bool tried_dense_ = false;
-  int restarts_ = 0;
 };
 
 }  // namespace pathsum

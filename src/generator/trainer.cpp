@@ -175,6 +175,7 @@ class Batch {
       residuals_[s] = static_cast<float>(std::clamp(log_weights_[s], -limit, 2.0 * limit));
     const FloatMap all(residuals_.data(), std::ssize(residuals_));
     bound_ += all.cast<double>().sum() / static_cast<double>(paths_);
+    if (source_.has_replays) bound_ -= 2.0 * lead_of_replays();
     centre(residuals_.data(), group);
     variance_ = all.cast<double>().square().sum() / static_cast<double>(paths_) * static_cast<double>(group) /
                 static_cast<double>(group - 1);
@@ -188,6 +189,19 @@ class Batch {
         residuals_[s] -= static_cast<float>(0.5 * std::min(std::log(-log_weights_[s] / limit), 8.0));
     }
     centre(residuals_.data(), group);
+  }
+
+  /// What the replayed paths add to the mean log weight. Theirs should fall, as the generator's own should
+  /// rise.
+  [[nodiscard]] double lead_of_replays() const {
+    std::array<double, 2> sums{};
+    std::array<double, 2> counts{};
+    for (std::size_t s = 0; s < samples(); ++s) {
+      const bool is_replay = source_.is_replay(s % paths_ / source_.width);
+      sums[is_replay ? 1 : 0] += residuals_[s];
+      counts[is_replay ? 1 : 0] += 1.0;
+    }
+    return (sums[1] - counts[1] * sums[0] / counts[0]) / static_cast<double>(paths_);
   }
 
   /// Some ends are far harder than others, and would otherwise decide every step by themselves.
@@ -249,13 +263,15 @@ class Batch {
 /// Judges from the variances so far whether to go on, and with how many samples.
 class Schedule {
  public:
-  Schedule(const TrainingGoal& goal, std::size_t segments)
-      : goal_(goal), segments_(static_cast<double>(segments)) {}
+  Schedule(const TrainingGoal& goal, std::size_t segments, const TrainingState& state)
+      : goal_(goal), segments_(static_cast<double>(segments)), operations_before_(state.operations) {}
 
   bool goes_on(const Batch& batch, TrainingState& state) {
     constexpr std::size_t span = 3;
     recent_.push_back(state.variance);
     if (++iterations_ < goal_.min_iterations) return true;
+    if (state.operations - operations_before_ > std::max(goal_.free_operations, cost(state.variance)))
+      return false;
     if (state.variance < goal_.enough_variance || state.operations > goal_.max_operations) return false;
     const bool is_healthy = state.variance < goal_.healthy_variance;
     if (is_healthy && cost(state.variance) < 4.0 * batch.operations()) return false;
@@ -277,11 +293,15 @@ class Schedule {
 
  private:
   [[nodiscard]] double cost(double variance) const {
-    return goal_.worth * segments_ * std::expm1(std::min(variance / segments_, 30.0));
+    // What cuts can't predict makes a resampled path's variance a few times its log weight's.
+    constexpr double resampling_factor = 4.0;
+    const double relative = segments_ * std::expm1(std::min(variance / segments_, 30.0));
+    return goal_.worth * (goal_.can_resample ? std::min(relative, resampling_factor * variance) : relative);
   }
 
   const TrainingGoal& goal_;
   double segments_;
+  double operations_before_;
   std::vector<double> recent_;
   int iterations_ = 0;
   int useless_stalls_ = 0;
@@ -293,7 +313,7 @@ class Schedule {
 void train(Proposal& proposal, const TrainingSource& source, const TrainingGoal& goal, const RandomKey& key,
            Executor& executor, TrainingState& state, const std::function<void()>& after_iteration) {
   Batch batch(proposal, source);
-  Schedule schedule(goal, source.segments);
+  Schedule schedule(goal, source.segments, state);
   Eigen::Map<Eigen::VectorXf> parameters(proposal.parameters.data(), std::ssize(proposal.parameters));
   Eigen::VectorXf last_step;
   double last_error = 0.0;

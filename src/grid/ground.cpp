@@ -69,6 +69,10 @@ std::optional<GridAnswer> level_values(const Study& study, Index count, const Re
                 {(is_ground / is_ground.sum()).cast<Complex>(), answer.doubts[0] / gap,
                  1e-14 + 0.1 * std::sqrt(spectrum.iteration_error() / scale)},
                 0, count + 1, answer);
+  // The excited levels get less weight, or one of them could cancel the lowest in a whole well.
+  Vector weights = Vector::Constant(count, 0.1);
+  weights[0] = 1.0;
+  if (may_hide_features(study.system)) answer.presence = spectrum.presence(weights);
   // A start this poor may lack a level, and the next iteration would not find it.
   if (answer.strain.sum() > 1e-2 * scale) latest.reset();
   return answer;

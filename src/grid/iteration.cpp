@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "landscape/rays.hpp"
 #include "linalg/low_levels.hpp"
-#include "potential/rays.hpp"
 
 namespace pathsum {
 namespace {

@@ -38,6 +38,13 @@ std::optional<GridAnswer> kernels_from_levels(const Study& study, std::span<cons
   };
   for (const Vector& strain : study.executor.map<Vector>((points.size() + tile - 1) / tile, add))
     answer.strain = answer.strain.cwiseMax(strain);
+  if (!may_hide_features(study.system)) return answer;
+  // On its way, a path has the levels that the shortest time leaves.
+  const double shortest = std::ranges::min(points, {}, &Ends::beta).beta;
+  const Eigen::ArrayXd weights =
+      (-shortest * (spectrum->energies().real().array() - spectrum->energies()[0].real())).exp();
+  answer.presence =
+      spectrum->presence(std::ranges::max(points, {}, &Ends::beta).beta * weights / weights.sum());
   return answer;
 }
 
@@ -52,6 +59,7 @@ std::optional<GridAnswer> kernel_by_propagation(const Study& study, const Ends& 
       .rounding = Vector::Constant(1, found->rounding),
       .doubts = Vector::Constant(1, found->strain.sum()),
       .strain = found->strain,
+      .presence = may_hide_features(study.system) ? found->presence : Presence{},
       .operations = found->operations};
 }
 

@@ -97,18 +97,25 @@ Matrix Axis::kinetic() const {
   return between_sines(entry, size);
 }
 
-Matrix Axis::to_midpoints() const {
-  // A point's basis function is a difference of two Dirichlet kernels, which are cotangents at midpoints.
-  const auto intervals = static_cast<double>(size + 1);
-  const Eigen::ArrayXcd turn = turns(0.25 * pi / intervals, 2 * size + 2);
-  Vector kernel(2 * size + 2);
-  for (Index m = 0; m <= size; ++m) {
-    kernel[m] = (m % 2 == 0 ? 0.5 : -0.5) / intervals * turn[2 * m + 1].real() / turn[2 * m + 1].imag();
-    kernel[2 * size + 1 - m] = kernel[m];
-  }
+Matrix Axis::to_shifted(double share) const {
+  // A point's basis function is a difference of two Dirichlet kernels, sin(pi x) cot(pi x / 2 intervals) at a
+  // distance of x cells. Each is taken at its nearest image, where the angle keeps its digits.
+  const Index intervals = size + 1;
+  const double angle = 0.5 * pi / static_cast<double>(intervals);
+  const Eigen::ArrayXcd turn = turns(angle, intervals);
+  const auto kernels_from = [&](double first) -> Vector {
+    const Eigen::ArrayXcd turned = turn * std::polar(1.0, angle * first);
+    Vector kernel = std::sin(pi * share) * angle / pi * turned.real() / turned.imag();
+    kernel(Eigen::seqN(1, intervals / 2, 2)) *= -1.0;
+    return kernel;
+  };
+  const Vector ahead = kernels_from(share);
+  const Vector behind = kernels_from(1.0 - share);
   Vector across(2 * size);
-  across << kernel.head(size).reverse(), kernel.head(size);
-  return toeplitz_less_hankel(across, kernel.tail(2 * size + 1), size + 1, size);
+  across << behind.head(size).reverse(), ahead.head(size);
+  Vector along(2 * size + 1);
+  along << ahead.tail(size), behind.reverse();
+  return toeplitz_less_hankel(across, along, size + 1, size);
 }
 
 Matrix Axis::sine_transform() const {

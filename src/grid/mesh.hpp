@@ -17,15 +17,19 @@ struct Axis {
   [[nodiscard]] double spacing() const { return width() / static_cast<double>(size + 1); }
   [[nodiscard]] double point(Index j) const { return low + static_cast<double>(j + 1) * spacing(); }
   [[nodiscard]] Vector points() const { return Vector::LinSpaced(size, point(0), point(size - 1)); }
-  [[nodiscard]] Axis midpoints() const { return {low - 0.5 * spacing(), high + 0.5 * spacing(), size + 1}; }
+  /// One point in each of the size + 1 cells, this share of the way through it.
+  [[nodiscard]] Axis shifted(double share) const {
+    return {low - (1.0 - share) * spacing(), high + share * spacing(), size + 1};
+  }
+  [[nodiscard]] Axis midpoints() const { return shifted(0.5); }
   [[nodiscard]] double top_momentum() const;
 
   /// p^2 / 2, exact within the basis.
   [[nodiscard]] Matrix kinetic() const;
   /// The orthogonal map from points to standing waves; it is its own inverse.
   [[nodiscard]] Matrix sine_transform() const;
-  /// Interpolates a state to the size + 1 midpoints.
-  [[nodiscard]] Matrix to_midpoints() const;
+  /// Interpolates a state to those points. The share lies strictly between 0 and 1.
+  [[nodiscard]] Matrix to_shifted(double share) const;
   /// Column p holds every standing wave at positions[p].
   [[nodiscard]] Matrix waves_at(const Vector& positions) const;
   /// A density at `count` evenly spaced positions, from its shares at the points and midpoints. It is a sum

@@ -65,7 +65,7 @@ class Profiler {
       midpoints_.emplace_back(study, between, potential.limited(between.sample(system_, *system_.potential)));
       responses_.emplace_back(
           (0.5 * square(mesh.axes[a].top_momentum()) + midpoints_[a].potential.real().max(0.0)).inverse());
-      to_midpoints_.emplace_back(mesh.axes[a].to_midpoints().cast<Scalar>());
+      to_midpoints_.emplace_back(mesh.axes[a].to_shifted(0.5).cast<Scalar>());
       if (distance_to_cut < HUGE_VAL) kinetic_.emplace_back(mesh.axes[a].kinetic().cast<Scalar>());
     }
   }

@@ -169,6 +169,8 @@ std::optional<Propagated> propagate(const Study& study, const Mesh& mesh, const 
   const Complex log_kernel = std::log(overlap) + half.log_norms.sum();
   out.log_kernel = log_kernel - ends.beta * potential.offset;
   out.strain = strain_of(study, mesh, potential, ends, half, whole, log_kernel.real());
+  const ComplexVector sum = half.states.rowwise().mean();
+  out.presence = {std::sqrt(ends.beta) * (sum.real() + sum.imag()), potential.offset, potential.ceiling};
   out.rounding = 1e-15 * (std::sqrt(steps) / std::abs(overlap) +
                           ends.beta * (hamiltonian.half_range() + std::abs(potential.offset)));
   // Rounding scatters a little of each state everywhere, and that reaches the other end too.

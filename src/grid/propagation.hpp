@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "grid/mesh.hpp"
+#include "grid/hidden_features.hpp"
 #include "potential/study.hpp"
 
 namespace pathsum {
@@ -10,6 +10,7 @@ namespace pathsum {
 struct Propagated {
   Complex log_kernel;
   double rounding = 0.0;
+  Presence presence;
   double operations = 0.0;
   Vector strain;  ///< How far each limit of the mesh may have moved the logarithm.
 };

@@ -8,6 +8,7 @@ namespace {
 
 /// While a step costs less than this, refinement may go past the tolerance.
 constexpr double cheap_operations = 3e7;
+constexpr int most_glimpses = 2;
 
 /// The kinks, steps and poles of V, and walls, make the error fall only as a power of the spacing.
 bool converges_slowly(const System& system) { return !system.traits().is_smooth || system.has_walls(); }
@@ -78,6 +79,24 @@ Eigen::ArrayXd still_to_come(const System& system, const Eigen::ArrayXd& change,
   return errors;
 }
 
+/// If V holds more between the points than the errors allow for, widens them and raises the momentum.
+bool finds_hidden_feature(const System& system, const Refinement& refinement, Refined& refined,
+                          Resolution& next) {
+  // Until the midpoints see it, nothing says how much finer the mesh must be.
+  constexpr double leap = 1.8;
+  const GridAnswer& answer = refined.answer;
+  if (answer.presence.amplitude.size() == 0) return false;
+  const Vector hidden = hidden_strain(system, answer.mesh, answer.presence);
+  const double allowed = refined.errors(refinement.leading).maxCoeff();
+  if (!(hidden.maxCoeff() > 2.0 * allowed)) return false;
+  refined.errors *= hidden.maxCoeff() / allowed;
+  for (Index a = 0; a < hidden.size(); ++a) {
+    if (hidden[a] > 0.1 * hidden.maxCoeff())
+      next.momentum[a] = std::max(next.momentum[a], leap * answer.mesh.axes[a].top_momentum());
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement) {
@@ -87,6 +106,9 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
   std::optional<GridAnswer> first;
   Eigen::ArrayXd earlier_change;
   int stalls = 0;
+  bool is_checked = false;
+  bool has_hidden = false;
+  int glimpses = 0;
   for (int level = 0; level < 40; ++level) {
     study.executor.report("refining the grid", 1.0 - std::pow(0.6, level));
     std::optional<GridAnswer> answer = refinement.solve(resolution);
@@ -111,15 +133,26 @@ std::optional<Refined> refine(const Study& study, Resolution resolution, const R
     // Past some size, rounding grows faster than the grid's own error falls.
     const double worst = (errors + floor)(leading).maxCoeff();
     const double best = refined ? refined->errors(leading).maxCoeff() : HUGE_VAL;
-    if (worst > best && best < 1e-3 * study.tolerance && worst < study.tolerance) break;
+    if (!has_hidden && worst > best && best < 1e-3 * study.tolerance && worst < study.tolerance) {
+      is_checked = true;
+      has_hidden = finds_hidden_feature(study.system, refinement, *refined, resolution);
+      if (!has_hidden) break;
+    }
     const bool is_resolved = answer->strain.sum() < 1e-12 * refinement.scale;
     stalls = is_resolved && worst > 0.5 * best ? stalls + 1 : 0;
     const bool is_futile = stalls > 2 || (is_settled && floor(leading).minCoeff() > 3.0 * study.tolerance);
 
     refined = Refined{std::move(*answer), std::move(coarser), errors + floor};
     earlier_change = change;
-    if (is_done || is_futile || study.executor.should_stop()) break;
+    const bool is_last = is_done || is_futile || study.executor.should_stop();
+    is_checked = is_last || has_hidden;
+    if (is_checked) has_hidden = finds_hidden_feature(study.system, refinement, *refined, resolution);
+    // A glimpse of a feature's tail grows within a leap or two. Noise in a table does not.
+    const bool pursues =
+        has_hidden && (++glimpses <= most_glimpses || refined->errors(leading).maxCoeff() > goal);
+    if (study.executor.should_stop() || (is_last && !pursues)) break;
   }
+  if (refined && !is_checked) finds_hidden_feature(study.system, refinement, *refined, resolution);
   return refined;
 }
 

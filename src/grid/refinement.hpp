@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "grid/hidden_features.hpp"
 #include "grid/profile.hpp"
 #include "grid/resolution.hpp"
 
@@ -20,6 +21,7 @@ struct GridAnswer {
   Vector strain;
   /// For each axis, the marginal density of each question, as in Profiles.
   std::vector<ComplexMatrix> marginals;
+  Presence presence;  ///< Empty if V can hide nothing.
   /// An error of the leading values that would spoil the others; it is pursued while that is cheap.
   double spoiling_error = HUGE_VAL;
   double operations = 0.0;
@@ -42,6 +44,12 @@ struct Refinement {
   bool seeks_digits = true;
 };
 
+/// Whether V may have a feature that lies between the points of a mesh. A kink or a step in one coordinate is
+/// integrated over.
+inline bool may_hide_features(const System& system) {
+  return !system.traits().is_polynomial && !is_integrated(system);
+}
+
 struct Refined {
   GridAnswer answer;
   GridAnswer coarser;
@@ -49,7 +57,7 @@ struct Refined {
 };
 
 /// Enlarges the box, the momentum and the cut, each as far as its strain suggests, until both the doubts
-/// and the change from one answer to the next are small.
+/// and the change from one answer to the next are small, and V hides nothing between the points.
 /// Unset if fewer than two resolutions were within reach.
 std::optional<Refined> refine(const Study& study, Resolution resolution, const Refinement& refinement);
 

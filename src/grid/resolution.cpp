@@ -5,7 +5,9 @@
 #include <numbers>
 #include <set>
 
-#include "potential/rays.hpp"
+#include "harmonic/oscillator.hpp"
+#include "landscape/outskirts.hpp"
+#include "landscape/rays.hpp"
 
 namespace pathsum {
 namespace {
@@ -57,6 +59,19 @@ void include_tails(const System& system, const Vector& centre, const Vector& wid
   }
 }
 
+/// Widens the box over whatever else holds more than exp(-exponent) of Z.
+void include_outskirts(const Study& study, double beta, double exponent, Resolution& resolution) {
+  const Well& best = study.landscape.wells.front();
+  double log_z = -beta * best.energy;
+  for (const double width : best.widths) log_z += oscillator::log_partition(0.5 / square(width), beta);
+  const Outskirts outside =
+      outskirts_of(study.system, study.landscape, resolution.low, resolution.high, beta, log_z - exponent);
+  for (const auto& point : outside.points.colwise()) {
+    resolution.low = resolution.low.cwiseMin(point);
+    resolution.high = resolution.high.cwiseMax(point);
+  }
+}
+
 Resolution around_wells(const Study& study, double beta, int levels, double exponent) {
   const System& system = study.system;
   const Index d = system.dimensions();
@@ -78,6 +93,7 @@ Resolution around_wells(const Study& study, double beta, int levels, double expo
     const double reach = std::max(exponent / beta + excitation, 0.0) + 0.5 * exponent * local.maxCoeff();
     resolution.cut = std::max(resolution.cut, well.zero_point_energy() + reach);
   }
+  if (beta < infinity && !system.traits().is_complex) include_outskirts(study, beta, exponent, resolution);
   resolution.momentum = resolution.momentum.cwiseMax((8.0 + 4.0 * levels_per_axis) *
                                                      (resolution.high - resolution.low).cwiseInverse());
   return resolution;

@@ -11,6 +11,7 @@ namespace {
 // These keep a run under 500 MB and about ten seconds.
 constexpr Index max_real_basis = 2600;
 constexpr Index max_complex_basis = 1300;
+constexpr Index max_axis_points = 800;
 constexpr Index max_stored_numbers = 12'000'000;
 
 /// States on the first few axes, with the others held fixed.
@@ -150,7 +151,7 @@ Index block_size(const Spectrum::Request& request) {
 std::optional<Spectrum> Spectrum::solve(const Study& study, const Mesh& mesh, const Request& request) {
   const System& system = study.system;
   const Index longest = std::ranges::max(mesh.axes, {}, &Axis::size).size;
-  if (longest > (mesh.axes.size() == 1 ? basis_limit(system) : 400) || mesh.size() > 1'000'000)
+  if (longest > (mesh.axes.size() == 1 ? basis_limit(system) : max_axis_points) || mesh.size() > 1'000'000)
     return std::nullopt;
   const Index block = block_size(request);
   const bool suits_iteration = mesh.axes.size() > 1 && !system.traits().is_complex && request.span == 0.0 &&
@@ -241,6 +242,17 @@ ComplexVector Spectrum::kinetic_energies(const System& system, const Profiles& p
   // The mean of V over the points is not the one that the levels hold.
   const ComplexMatrix states = complex_vectors_.size() > 0 ? complex_vectors_ : real_vectors_.cast<Complex>();
   return (ComplexMatrix(mesh_.axes[0].kinetic()) * states).cwiseProduct(states).colwise().sum();
+}
+
+Presence Spectrum::presence(const Vector& weights) const {
+  Matrix sum;
+  if (complex_vectors_.size() > 0) {
+    const ComplexMatrix states = complex_vectors_.leftCols(weights.size()).colwise().normalized();
+    sum = (states.real() + states.imag()) * weights.cwiseSqrt();
+  } else {
+    sum = real_vectors_.leftCols(weights.size()) * weights.cwiseSqrt();
+  }
+  return {expand<double>(bases_, sum), potential_.offset, potential_.ceiling};
 }
 
 Matrix Spectrum::real_states() const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "grid/hidden_features.hpp"
 #include "grid/profile.hpp"
 
 namespace pathsum {
@@ -39,6 +40,8 @@ class Spectrum {
   [[nodiscard]] double operations() const { return operations_; }
   [[nodiscard]] Profiles profiles(const Study& study, bool keeps_ripples = false) const;
   [[nodiscard]] ComplexVector kinetic_energies(const System& system, const Profiles& profiles) const;
+  /// The sum of the levels' states, each times the root of its weight.
+  [[nodiscard]] Presence presence(const Vector& weights) const;
   /// For a real potential: the states on the mesh.
   [[nodiscard]] Matrix real_states() const;
 

@@ -3,6 +3,7 @@
 #include "grid/answers.hpp"
 #include "grid/grid.hpp"
 #include "grid/spectrum.hpp"
+#include "landscape/outskirts.hpp"
 
 namespace pathsum::grid {
 namespace {
@@ -20,6 +21,19 @@ Vector missing_share(const Mesh& mesh, const Spectrum& spectrum, double span, do
   return share;
 }
 
+/// Adds the share of Z that lies beyond each end of the box.
+void add_outskirts(const Study& study, const Resolution& box, double beta, double log_z, Vector& share) {
+  const Outskirts outside = outskirts_of(study.system, study.landscape, box.low, box.high, beta,
+                                         log_z + std::log(0.1 * full_accuracy));
+  for (Index p = 0; p < outside.points.cols(); ++p) {
+    const auto point = outside.points.col(p);
+    Index a = 0;
+    (box.low - point).cwiseMax(point - box.high).cwiseQuotient(box.high - box.low).maxCoeff(&a);
+    share[limit_row(a, point[a] < box.low[a] ? low_end : high_end)] +=
+        std::exp(std::min(outside.log_weights[p] - log_z, 0.0));
+  }
+}
+
 std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<double>& betas,
                                          const Resolution& resolution) {
   const Mesh mesh = resolution.mesh();
@@ -34,6 +48,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
   const Eigen::ArrayXcd kinetic_energies = spectrum->kinetic_energies(study.system, levels);
   const Complex lowest = spectrum->energies()[0];
   const Eigen::ArrayXcd excitations = spectrum->energies().array() - lowest;
+  Vector presence = Vector::Zero(excitations.size());
   for (Index b = 0; b < std::ssize(betas); ++b) {
     const double beta = betas[b];
     Eigen::ArrayXcd weights = (-beta * excitations).exp();
@@ -60,7 +75,10 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
           (moves * (heat * (heat + 2.0) + std::abs(values[heat_capacity]))).sum() + lost * square(height);
       return Eigen::Vector<double, first_observable>(on_log_z, on_energy, on_energy, on_entropy, on_capacity);
     };
-    const Vector missing = missing_share(mesh, *spectrum, span, beta, std::abs(sum));
+    Vector missing = missing_share(mesh, *spectrum, span, beta, std::abs(sum));
+    if (!study.system.traits().is_complex)
+      add_outskirts(study, resolution, beta, values[log_z].real(), missing);
+    presence = presence.cwiseMax(beta * sizes.matrix());
     answer.strain = answer.strain.cwiseMax(beta * strain * sizes.matrix() + missing);
     answer.doubts.segment<first_observable>(b * each) = effect_of(strain.colwise().sum(), missing.sum());
     answer.rounding.segment<first_observable>(b * each) =
@@ -71,6 +89,7 @@ std::optional<GridAnswer> thermal_values(const Study& study, const std::vector<d
     mix_positions(levels, {weights, answer.doubts[b * each + log_z], state_rounding}, b,
                   b * each + first_observable, answer);
   }
+  if (may_hide_features(study.system)) answer.presence = spectrum->presence(presence);
   return answer;
 }
 

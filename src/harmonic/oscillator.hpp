@@ -62,4 +62,13 @@ inline double frequency_for_variance(double variance, double beta) {
   return frequency;
 }
 
+/// The frequency at which the force has this thermal variance.
+inline double frequency_for_force_variance(double variance, double beta) {
+  double frequency = std::min(std::cbrt(2.0 * variance), std::sqrt(beta * variance)) + 1e-100;
+  for (int i = 0; i < 8; ++i)
+    frequency *= std::pow(
+        (variance + 1e-250) / (std::pow(frequency, 4) * thermal_variance(frequency, beta) + 1e-250), 0.4);
+  return frequency;
+}
+
 }  // namespace pathsum::oscillator

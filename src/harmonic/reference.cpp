@@ -4,8 +4,8 @@
 #include <array>
 
 #include "harmonic/oscillator.hpp"
+#include "landscape/rays.hpp"
 #include "linalg/lapack.hpp"
-#include "potential/rays.hpp"
 
 namespace pathsum {
 namespace {
@@ -218,6 +218,10 @@ class Fitter {
 };
 
 }  // namespace
+
+Matrix find_local_axes(const System& system, const ReferenceRequest& request) {
+  return find_structure(system, request).local_axes;
+}
 
 Reference fit_reference(const System& system, const ReferenceRequest& request) {
   return Fitter(system, request).fit();

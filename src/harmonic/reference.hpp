@@ -33,6 +33,9 @@ struct ReferenceRequest {
   bool moves_centre = true;
 };
 
+/// A Reference's local axes alone, from the anchors and widths.
+Matrix find_local_axes(const System& system, const ReferenceRequest& request);
+
 /// The self-consistent harmonic approximation: the quadratic that minimises the Gibbs-Bogoliubov bound.
 Reference fit_reference(const System& system, const ReferenceRequest& request);
 

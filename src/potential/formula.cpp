@@ -35,6 +35,8 @@ FormulaPotential::FormulaPotential(std::string_view text, const Parameters& para
 
   traits_.has_steps = uses_any(values_, {Op::step, Op::floor});
   traits_.is_smooth = !traits_.has_steps && !uses_any(values_, {Op::abs, Op::min, Op::max});
+  traits_.is_polynomial =
+      std::ranges::all_of(values_.code, [](const Tape::Instruction& step) { return step.op == Op::linear; });
   for (const Tape::Instruction& step : values_and_gradients_.code) {
     traits_.operations += step.op == Op::linear ? 1 : operations_per_function;
   }

@@ -22,6 +22,8 @@ struct PotentialTraits {
   /// False if V may have a kink or a step, which lowers the order of every method.
   bool is_smooth = true;
   bool has_steps = false;
+  /// A polynomial can hide nothing between a few points.
+  bool is_polynomial = false;
   /// Arithmetic operations for V and its gradient at one point; work is budgeted by this count.
   double operations = 1.0;
   std::size_t preferred_batch = column_block;

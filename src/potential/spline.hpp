@@ -24,6 +24,8 @@ class SplinePotential final : public Potential {
   [[nodiscard]] const PotentialTraits& traits() const override { return traits_; }
   void evaluate(const PotentialBatch& batch) const override;
 
+  /// Sorted, and without repeated points.
+  [[nodiscard]] Curve curve() const { return {x_, value_}; }
   [[nodiscard]] Interval extent() const { return {x_.front(), x_.back()}; }
 
  private:

@@ -4,17 +4,11 @@
 #include <vector>
 
 #include "exec/executor.hpp"
+#include "landscape/survey.hpp"
 #include "pathsum/options.hpp"
-#include "potential/survey.hpp"
+#include "space/boundary.hpp"
 
 namespace pathsum {
-
-/// The ends of a propagator, in the system's coordinates.
-struct Ends {
-  Vector from;
-  Vector to;
-  double beta = 0.0;  ///< time / hbar
-};
 
 /// What every method is given.
 struct Study {
@@ -24,6 +18,10 @@ struct Study {
   double tolerance = 0.0;
   const Options& options;
   Executor& executor;
+
+  [[nodiscard]] Study run_by(Executor& other) const {
+    return {system, landscape, observables, tolerance, options, other};
+  }
 };
 
 }  // namespace pathsum

@@ -8,6 +8,7 @@
 #include "expansion/expansion.hpp"
 #include "grid/grid.hpp"
 #include "pathsum/fit.hpp"
+#include "solve/fit_errors.hpp"
 #include "solve/interpolation.hpp"
 #include "solve/verdict.hpp"
 
@@ -83,12 +84,24 @@ std::vector<Result> dispatch(const Problem& problem, const Study& study, const J
   std::vector<std::vector<Result>> answers;
   std::vector<std::size_t> open(job.questions);
   std::iota(open.begin(), open.end(), 0);
-  std::optional<InterpolationErrors> interpolation;
-  Study narrowed = study;
+  std::unique_ptr<PotentialErrors> of_potential;
   if (problem.table) {
-    interpolation.emplace(*problem.table, study,
-                          [&](const Study& variant) { return job.solve(Method::grid, variant, open); });
-    narrowed.tolerance = interpolation->tolerance_left();
+    of_potential = std::make_unique<InterpolationErrors>(
+        *problem.table, study, [&](const Study& variant) { return job.solve(Method::grid, variant, open); });
+  } else if (problem.surface) {
+    std::vector<Boundary> boundaries;
+    std::ranges::transform(open, std::back_inserter(boundaries), job.boundary_of);
+    of_potential = std::make_unique<FitErrors>(*problem.surface, study, boundaries);
+  }
+  const auto is_too_rough = [&](std::size_t question) {
+    return of_potential &&
+           !(of_potential->leading_error(question) < largest_potential_share * study.tolerance);
+  };
+  Study narrowed = study;
+  for (std::size_t q = 0; of_potential && q < job.questions; ++q) {
+    if (!is_too_rough(q))
+      narrowed.tolerance = std::min(
+          narrowed.tolerance, std::sqrt(square(study.tolerance) - square(of_potential->leading_error(q))));
   }
   for (const Method method : methods) {
     if (open.empty() || (method != methods.front() && study.executor.should_stop())) break;
@@ -99,8 +112,9 @@ std::vector<Result> dispatch(const Problem& problem, const Study& study, const J
     for (std::size_t n = 0; n < open.size(); ++n) {
       Result& result = results[n];
       if (result.seconds == 0.0) result.seconds = seconds;
-      // No other method can mend the table.
-      const bool is_final = interpolation && !interpolation->add_to(open[n], result);
+      if (of_potential) of_potential->add_to(open[n], result);
+      const bool is_final = is_too_rough(open[n]);
+      if (is_final) mark_unreliable(result, of_potential->cause(open[n]));
       finish(problem, study, result);
       if (keeps_all || (result.status == Status::unreliable && !is_final)) still_open.push_back(open[n]);
       if (keeps_all || answers.empty()) continue;

@@ -17,6 +17,7 @@ struct Job {
   bool can_sample = true;
   /// Whether `auto` should try the generator before the grid.
   bool prefers_sampling = false;
+  std::function<Boundary(std::size_t question)> boundary_of;
 };
 
 /// Runs the methods that the options ask for, and judges their results.

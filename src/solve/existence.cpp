@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "potential/rays.hpp"
+#include "landscape/rays.hpp"
 
 namespace pathsum {
 namespace {
@@ -40,10 +40,6 @@ InputError not_confined(const Study& study, std::string_view quantity) {
                   quantity, place));
 }
 
-double mean_frequency(const Well& well) {
-  return 2.0 * well.zero_point_energy() / static_cast<double>(well.at.size());
-}
-
 RaySpan span_from(const Well& well) {
   return {0.3 * well.widths.minCoeff(), 1e4 * well.widths.maxCoeff(), 160};
 }
@@ -73,7 +69,7 @@ void inspect_surroundings(Study& study, const Well& well, double beta, double fa
     directions.conservativeResize(Eigen::NoChange, directions.cols() + 1);
     directions.rightCols(1) = *study.landscape.undefined - well.at;
   }
-  const double energy = well.energy + 0.5 * mean_frequency(well);
+  const double energy = well.energy + 0.5 * well.mean_frequency();
   for (const Ray& ray :
        cast_rays(study.system, well.at, directions, span_from(well), {energy, beta, reach_exponent})) {
     const Index reached = (ray.suppression(energy, beta, reach_exponent).array() < reach_exponent).count();
@@ -126,7 +122,7 @@ Escape find_escape(const Study& study, const Well& home, double beta) {
       if (const std::optional<Index> exit = exit_of(ray)) {
         Index outside = *exit;
         while (outside + 1 < ray.size() && ray.value[outside] > home.energy) ++outside;
-        const double exponent = ray.suppression(home.energy + 0.5 * mean_frequency(home), beta)[outside];
+        const double exponent = ray.suppression(home.energy + 0.5 * home.mean_frequency(), beta)[outside];
         escape.barrier = std::min(escape.barrier, ray.value[*exit] - home.energy);
         if (exponent < escape.exponent) {
           escape.exponent = exponent;
@@ -155,7 +151,7 @@ Fence fit_fence(const Study& study, const Well& home, const Escape& escape) {
     lowest = std::min(lowest, well.energy);
     slack = std::max(slack, 1.5 * harmonic(well.at));
   }
-  lowest -= 0.05 * mean_frequency(home);
+  lowest -= 0.05 * home.mean_frequency();
   double steepness = 1.0;
   for (const Ray& ray : escape.rays) {
     const Index inside = exit_of(ray).value_or(ray.size() - 1);
@@ -205,12 +201,12 @@ Confinement survey_for_states(Study& study, double beta) {
   const std::string_view quantity = beta == HUGE_VAL ? "The ground state" : "Z";
   Confinement confinement;
   Landscape& landscape = study.landscape;
-  landscape = survey(study.system);
+  landscape = survey(study.system, beta, study.executor);
   refuse_singular(study);
   if (holds_nothing(landscape) && study.system.traits().is_complex &&
       (landscape.drains.empty() || landscape.drains[0].threshold > -HUGE_VAL)) {
     study.system.imaginary_part_confines = confinement.by_imaginary_part = true;
-    landscape = survey(study.system);
+    landscape = survey(study.system, beta, study.executor);
   }
   if (holds_nothing(landscape)) {
     if (landscape.undefined) throw undefined_at(study.system, *landscape.undefined);
@@ -233,7 +229,7 @@ Confinement survey_for_states(Study& study, double beta) {
   const Escape escape = find_escape(study, home, beta);
   const bool is_bound_state = beta == HUGE_VAL && confinement.threshold > -HUGE_VAL;
   if (!is_bound_state) {
-    const double frequency = mean_frequency(home);
+    const double frequency = home.mean_frequency();
     const double share =
         beta == HUGE_VAL ? study.tolerance / frequency : study.tolerance / (1.0 + beta * frequency);
     const bool is_under_continuum = confinement.threshold > home.energy;
@@ -245,7 +241,7 @@ Confinement survey_for_states(Study& study, double beta) {
   return confinement;
 }
 
-bool survey_for_kernels(Study& study, const std::vector<Ends>& points) {
+void survey_for_kernels(Study& study, const std::vector<Ends>& points) {
   const System& system = study.system;
   Matrix ends(system.dimensions(), 2 * std::ssize(points));
   for (Index p = 0; p < std::ssize(points); ++p) ends.middleCols(2 * p, 2) << points[p].from, points[p].to;
@@ -255,11 +251,11 @@ bool survey_for_kernels(Study& study, const std::vector<Ends>& points) {
     throw InputError(fmt::format("The potential is undefined or singular at the end point {}.",
                                  system.describe(ends.col(e))));
   }
-  study.landscape = survey(system, ends.leftCols(std::min<Index>(ends.cols(), 8)));
+  const double beta = std::ranges::max(points, {}, &Ends::beta).beta;
+  study.landscape = survey(system, beta, study.executor, ends.leftCols(std::min<Index>(ends.cols(), 8)));
   refuse_singular(study);
 
   // The ends that lie farthest out are the ones from which paths may stray.
-  const double beta = std::ranges::max(points, {}, &Ends::beta).beta;
   const double wander = std::sqrt(0.5 * reach_exponent * beta);
   for (const double side : {-1.0, 1.0}) {
     Index e = 0;
@@ -267,8 +263,7 @@ bool survey_for_kernels(Study& study, const std::vector<Ends>& points) {
     const Vector widths = natural_widths(system, ends.col(e), HUGE_VAL).cwiseMin(0.5 * std::sqrt(beta));
     inspect_surroundings(study, {ends.col(e), values[e].real(), widths}, HUGE_VAL, wander);
   }
-  // V that falls faster than -x^2 lets paths reach infinity in any time.
-  return std::ranges::any_of(study.landscape.drains, [&](const Drain& drain) {
+  study.landscape.lets_paths_escape = std::ranges::any_of(study.landscape.drains, [&](const Drain& drain) {
     return drain.threshold == -HUGE_VAL &&
            !(system.values(drain.at)[0] > 4.5 * system.values(0.5 * drain.at)[0]);
   });

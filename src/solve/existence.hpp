@@ -22,7 +22,7 @@ struct Confinement {
 /// it is still zero. Throws if that does not exist and is not even metastable.
 Confinement survey_for_states(Study& study, double beta);
 
-/// Surveys V for kernels. Returns whether they exist only in the metastable sense.
-bool survey_for_kernels(Study& study, const std::vector<Ends>& points);
+/// Surveys V for kernels. They exist only in the metastable sense if the landscape lets paths escape.
+void survey_for_kernels(Study& study, const std::vector<Ends>& points);
 
 }  // namespace pathsum

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
+#include "lanes/random.hpp"
+#include "potential/rounding.hpp"
 #include "potential/spline.hpp"
 #include "solve/verdict.hpp"
 
 namespace pathsum {
 namespace {
 
-constexpr double largest_share = 0.9;
+/// Their scatter is then known to a quarter.
+constexpr std::uint64_t other_roundings = 8;
 
 double change(const std::optional<Estimate>& a, const std::optional<Estimate>& b) {
   return a && b ? std::abs(a->number() - b->number()) : 0.0;
@@ -21,7 +24,7 @@ double change(const std::optional<Estimate>& a, const std::optional<Estimate>& b
 InterpolationErrors::InterpolationErrors(
     const Curve& curve, const Study& study,
     const std::function<std::vector<Result>(const Study&)>& solve_on_grid)
-    : tolerance_(study.tolerance) {
+    : per_energy_(study.landscape.wells.empty() ? 0.0 : 1.0 / study.landscape.wells[0].zero_point_energy()) {
   Options options = study.options;
   options.tolerance = 0.03 * study.tolerance;
   Study variant{study.system,       study.landscape, study.observables,
@@ -29,7 +32,17 @@ InterpolationErrors::InterpolationErrors(
   spline_ = solve_on_grid(variant);
   const auto quintic = std::make_shared<SplinePotential>(curve, SplinePotential::Rule::local_quintic);
   variant.system.potential = quintic;
-  other_rule_ = solve_on_grid(variant);
+  variants_.push_back({spacing, 1.0, solve_on_grid(variant)});
+
+  const Curve sorted = quintic->curve();
+  const std::vector<double> deviations = rounding_of(sorted);
+  for (std::uint64_t draw = 0; draw < other_roundings && !deviations.empty(); ++draw) {
+    Curve other = sorted;
+    const std::vector<float> noise = normals({.stream = 8, .tile = draw}, deviations.size());
+    for (std::size_t p = 0; p < deviations.size(); ++p) other.value[p] += deviations[p] * noise[p];
+    variant.system.potential = std::make_shared<SplinePotential>(other, SplinePotential::Rule::cubic_spline);
+    variants_.push_back({rounding, 1.0 / std::sqrt(other_roundings), solve_on_grid(variant)});
+  }
 
   System& system = variant.system = study.system;
   system.low[0] = std::max(system.low[0], quintic->extent().low / system.length[0]);
@@ -37,53 +50,58 @@ InterpolationErrors::InterpolationErrors(
   if (!(system.low[0] < system.high[0])) throw InputError("The domain lies outside the table.");
   for (Well& well : variant.landscape.wells) well.at = system.clamped(well.at);
   variant.landscape.drains.clear();
-  walled_ = solve_on_grid(variant);
+  variants_.push_back({ends, 1.0, solve_on_grid(variant)});
 }
 
-double InterpolationErrors::leading_change(const std::vector<Result>& variant, std::size_t question) const {
-  if (!leading(spline_[question])) return 0.0;
-  return leading(variant[question]) ? change(leading(spline_[question]), leading(variant[question]))
-                                    : HUGE_VAL;
-}
-
-double InterpolationErrors::tolerance_left() const {
-  double taken = 0.0;
-  for (std::size_t q = 0; q < spline_.size(); ++q) {
-    const double error = std::hypot(leading_change(other_rule_, q), leading_change(walled_, q));
-    if (error < largest_share * tolerance_) taken = std::max(taken, error);
+auto InterpolationErrors::leading_errors(std::size_t question) const -> Eigen::Array<double, flaw_count, 1> {
+  Eigen::Array<double, flaw_count, 1> squares = Eigen::Array<double, flaw_count, 1>::Zero();
+  const std::optional<Estimate>& base = leading(spline_[question]);
+  for (const Variant& variant : variants_) {
+    const std::optional<Estimate>& other = leading(variant.results[question]);
+    if (base) squares[variant.flaw] += other ? square(variant.weight * change(base, other)) : HUGE_VAL;
   }
-  return std::sqrt(square(tolerance_) - square(taken));
+  return squares.sqrt();
 }
 
-bool InterpolationErrors::add_to(std::size_t question, Result& result) const {
+double InterpolationErrors::leading_error(std::size_t question) const {
+  return leading_errors(question).matrix().norm();
+}
+
+void InterpolationErrors::add_to(std::size_t question, Result& result) const {
   const Result& base = spline_[question];
-  for (const Result* variant : {&other_rule_[question], &walled_[question]}) {
-    const auto widen = [](Estimate& estimate, double by) {
-      estimate.systematic = std::hypot(estimate.systematic, by);
-    };
+  const double on_state = leading_error(question) * (result.beta ? 1.0 : per_energy_);
+  if (std::isfinite(on_state)) widen_densities(result, on_state);
+  for (const Variant& variant : variants_) {
+    const Result& other = variant.results[question];
     for (const auto field : {&Result::log_kernel, &Result::log_z, &Result::energy, &Result::kinetic_energy,
                              &Result::entropy, &Result::heat_capacity, &Result::gap}) {
-      if (auto& estimate = result.*field) widen(*estimate, change(base.*field, variant->*field));
+      if (auto& estimate = result.*field)
+        widen(*estimate, variant.weight * change(base.*field, other.*field));
     }
-    for (std::size_t n = 0; n < std::min({result.levels.size(), base.levels.size(), variant->levels.size()});
-         ++n) {
-      widen(result.levels[n], change(base.levels[n], variant->levels[n]));
-    }
+    for (std::size_t n = 0; n < std::min({result.levels.size(), base.levels.size(), other.levels.size()});
+         ++n)
+      widen(result.levels[n], variant.weight * change(base.levels[n], other.levels[n]));
     for (std::size_t n = 0;
-         n < std::min({result.observables.size(), base.observables.size(), variant->observables.size()});
-         ++n) {
-      widen(result.observables[n].mean, change(base.observables[n].mean, variant->observables[n].mean));
-    }
+         n < std::min({result.observables.size(), base.observables.size(), other.observables.size()}); ++n)
+      widen(result.observables[n].mean,
+            variant.weight * change(base.observables[n].mean, other.observables[n].mean));
   }
-  const double between = leading_change(other_rule_, question);
-  const double beyond = leading_change(walled_, question);
-  if (std::hypot(between, beyond) < largest_share * tolerance_) return true;
-  mark_unreliable(result, between > beyond ? fmt::format("The table is too coarse: its spacing leaves an "
-                                                         "error of {:.2g}; add points or loosen --tolerance.",
-                                                         between)
-                                           : "The table is too short: the particle reaches its ends; extend "
-                                             "it, or put walls there with --domain.");
-  return false;
+}
+
+std::string InterpolationErrors::cause(std::size_t question) const {
+  Index worst = 0;
+  const double error = leading_errors(question).maxCoeff(&worst);
+  if (worst == ends)
+    return "The table is too short: the particle reaches its ends; extend it, or put walls there with "
+           "--domain.";
+  if (worst == rounding)
+    return fmt::format(
+        "The table is too coarse in its digits: their rounding leaves an error of {:.2g}; give more, or "
+        "loosen --tolerance.",
+        error);
+  return fmt::format(
+      "The table is too coarse: its spacing leaves an error of {:.2g}; add points or loosen --tolerance.",
+      error);
 }
 
 }  // namespace pathsum

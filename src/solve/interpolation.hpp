@@ -3,31 +3,37 @@
 #include <functional>
 #include <vector>
 
-#include "pathsum/result.hpp"
 #include "potential/study.hpp"
+#include "solve/potential_errors.hpp"
 
 namespace pathsum {
 
-/// What a table leaves open. The grid solves the problem three times: on the spline, on another
-/// interpolant, and with walls at the table's ends. The differences go into every method's error bars.
-class InterpolationErrors {
+/// What a table leaves open. The grid solves the problem on the spline, on another interpolant, with walls at
+/// the table's ends, and with the values rounded in other ways. The differences go into every method's error
+/// bars.
+class InterpolationErrors final : public PotentialErrors {
  public:
   InterpolationErrors(const Curve& curve, const Study& study,
                       const std::function<std::vector<Result>(const Study&)>& solve_on_grid);
 
-  /// What is left of the tolerance for the method's own error.
-  [[nodiscard]] double tolerance_left() const;
-
-  /// Returns whether the table suffices for the tolerance; if not, the result is marked.
-  bool add_to(std::size_t question, Result& result) const;
+  [[nodiscard]] double leading_error(std::size_t question) const override;
+  void add_to(std::size_t question, Result& result) const override;
+  [[nodiscard]] std::string cause(std::size_t question) const override;
 
  private:
-  [[nodiscard]] double leading_change(const std::vector<Result>& variant, std::size_t question) const;
+  enum Flaw : std::uint8_t { spacing, ends, rounding, flaw_count };
 
-  double tolerance_;
+  struct Variant {
+    Flaw flaw;
+    double weight = 1.0;  ///< Of its differences.
+    std::vector<Result> results;
+  };
+
+  [[nodiscard]] Eigen::Array<double, flaw_count, 1> leading_errors(std::size_t question) const;
+
+  double per_energy_;  ///< Turns an error of the ground state's energy into a share of its density.
   std::vector<Result> spline_;
-  std::vector<Result> other_rule_;
-  std::vector<Result> walled_;
+  std::vector<Variant> variants_;
 };
 
 }  // namespace pathsum

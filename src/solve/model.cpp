@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "expansion/expansion.hpp"
-#include "generator/saved_generator.hpp"
 #include "potential/formula.hpp"
+#include "sample/saved_generator.hpp"
 #include "solve/existence.hpp"
 #include "solve/input.hpp"
 #include "solve/model_data.hpp"

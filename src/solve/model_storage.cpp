@@ -1,6 +1,6 @@
 #include "expansion/expansion.hpp"
-#include "generator/saved_generator.hpp"
 #include "pathsum/files.hpp"
+#include "sample/saved_generator.hpp"
 #include "solve/model_data.hpp"
 #include "store/model_file.hpp"
 #include "store/problem_json.hpp"

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "expansion/expansion.hpp"
-#include "generator/generator.hpp"
 #include "grid/grid.hpp"
+#include "sample/generator.hpp"
 #include "solve/dispatch.hpp"
 #include "solve/existence.hpp"
 #include "solve/input.hpp"
@@ -76,19 +76,21 @@ std::vector<Result> kernel(const Problem& problem, const std::vector<KernelPoint
   ends.reserve(points.size());
   for (const KernelPoint& point : points) ends.push_back(make_ends(surveyed.system, problem, point));
   surveyed.tolerance = default_log_tolerance(surveyed);
-  const bool is_metastable = survey_for_kernels(surveyed, ends);
+  survey_for_kernels(surveyed, ends);
   const auto solve = [&](Method method, const Study& study, const Numbers& open) {
     std::vector<Result> results = kernels_by(method, study, pick(ends, open));
     for (std::size_t n = 0; n < open.size(); ++n) {
       results[n].point = spelled_out(points[open[n]], study.system.dimensions());
-      if (is_metastable && results[n].status == Status::ok) results[n].status = Status::metastable;
+      if (study.landscape.lets_paths_escape && results[n].status == Status::ok)
+        results[n].status = Status::metastable;
       if (problem.surface) add_extrapolation_between(study, ends[open[n]], results[n]);
     }
     return results;
   };
   return dispatch(
       problem, surveyed,
-      {points.size(), solve, true, sampling_is_cheaper(surveyed) || surveyed.landscape.is_unbounded()});
+      {points.size(), solve, true, sampling_is_cheaper(surveyed) || surveyed.landscape.is_unbounded(),
+       [&](std::size_t n) { return Boundary::pinned(ends[n]); }});
 }
 
 std::vector<Result> thermo(const Problem& problem, const std::vector<double>& betas, const Options& options) {
@@ -106,9 +108,9 @@ std::vector<Result> thermo(const Problem& problem, const std::vector<double>& be
     }
     return results;
   };
-  return dispatch(
-      problem, surveyed,
-      {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed, betas)});
+  return dispatch(problem, surveyed,
+                  {betas.size(), solve, !confinement.by_imaginary_part, sampling_is_cheaper(surveyed, betas),
+                   [&](std::size_t n) { return Boundary::trace(betas[n]); }});
 }
 
 std::vector<Result> ground(const Problem& problem, const Options& options) {
@@ -126,7 +128,9 @@ std::vector<Result> ground(const Problem& problem, const Options& options) {
     if (!is_resonance && !study.landscape.drains.empty()) keep_bound_levels(confinement.threshold, result);
     return std::vector{result};
   };
-  return dispatch(problem, surveyed, {1, solve, !surveyed.system.traits().is_complex, false});
+  return dispatch(problem, surveyed, {1, solve, !surveyed.system.traits().is_complex, false, [](std::size_t) {
+                                        return Boundary::trace(HUGE_VAL);
+                                      }});
 }
 
 Paths paths(const Problem& problem, const KernelPoint& point, std::size_t count, const Options& options) {

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "generator/routes.hpp"
-#include "potential/rays.hpp"
+#include "solve/fit_errors.hpp"
 #include "stats/estimates.hpp"
 #include "store/units.hpp"
 
@@ -143,17 +142,7 @@ void judge_extrapolation(Result& result) {
 }
 
 void add_extrapolation_between(const Study& study, const Ends& ends, Result& result) {
-  constexpr Index slices = 64;
-  Matrix line(ends.from.size(), 2);
-  line << ends.from, ends.to;
-  const Vector widths =
-      natural_widths(study.system, study.landscape.wells.empty() ? ends.from : study.landscape.wells[0].at,
-                     HUGE_VAL)
-          .cwiseMin(0.5 * std::sqrt(ends.beta));
-  const Matrix route =
-      relaxed_route(study.system, line, ends.beta, slices, 0.5 * widths.cwiseAbs2().cwiseInverse());
-  const Matrix points =
-      route.replicate(1, 16) + widths.asDiagonal() * normal_matrix({}, route.rows(), 16 * route.cols());
+  const Matrix points = rough_points(study, Boundary::pinned(ends));
   result.observables = {{"", {study.system.evaluate(*study.observables.back(), points).real().mean()}}};
 }
 

@@ -77,6 +77,11 @@ TEST_F(MpiCommand, TrainingAndSamplingGiveTheDigitsOfOneProcess) {
                       "sum(k, 1, 4, 0.25*x[k]^4 - 0.75*x[k]^2 + 0.25*(x[mod(k, 4) + 1] - x[k])^2)"});
 }
 
+TEST_F(MpiCommand, LearningFromAnnealedPathsAndJoiningThemGiveTheDigitsOfOneProcess) {
+  expect_same_digits(
+      {"thermo", "--beta", "1", "--potential", "0.02*sum(k, 1, 5, x[k]^2) - 18*exp(-sum(k, 1, 5, x[k]^2))"});
+}
+
 TEST_F(MpiCommand, AListOfPointsGivesTheDigitsOfOneProcess) {
   expect_same_digits({"kernel", "--potential", "x^4 - x^2 + 0.2*i*x", "--points", points_, "--method",
                       "generator", "--tolerance", "0.01"});
