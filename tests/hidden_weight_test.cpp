@@ -104,6 +104,7 @@ TEST(HiddenWeight, DrawnPathsIncludeThem) {
   }
   double truth = 0.0;
   std::vector<KernelPoint> halves;
+  halves.reserve(30);
   for (int n = 0; n < 30; ++n) halves.push_back({{1.4}, {-0.05 - 0.1 * n}, 3.5});
   for (const Result& half : kernel({double_well}, halves, {.method = Method::grid}))
     truth += 0.1 * square(half.kernel->value);

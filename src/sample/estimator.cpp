@@ -55,6 +55,7 @@ Index Estimator::first_slices(double fastest) const {
 std::vector<Stratum*> Estimator::strata_of(Scheme scheme) const {
   if (scheme != Scheme::surveyed && learned_) return {learned_.get()};
   std::vector<Stratum*> strata;
+  strata.reserve(surveyed_.size());
   for (const auto& stratum : surveyed_) strata.push_back(stratum.get());
   return strata;
 }
