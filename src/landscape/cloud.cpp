@@ -24,9 +24,9 @@ constexpr double isotropic_ratio = 25.0;
 
 constexpr int moves_per_stage = 2;
 /// The chance to hit a well falls steeply with the coordinates, so the gradients rise as their fourth power,
-/// up to a hundredth of a second's arithmetic.
+/// up to a fortieth of a second's arithmetic. A third of that lost a well in eight coordinates at times.
 constexpr double gradients_in_one_coordinate = 1200.0;
-constexpr double most_operations = 8e8;
+constexpr double most_operations = 2.5e9;
 constexpr double gradients_per_stage = 5.0;
 constexpr double stages_per_length = 2.5;
 
