@@ -233,5 +233,17 @@ TEST(EveryField, AFitsErrorIsInTheErrorBar) {
   EXPECT_THAT(tight.warnings, testing::Contains(testing::HasSubstr("fitted surface")));
 }
 
+TEST(EveryField, ADeeperWellInEightCoordinatesIsFoundOnEitherSide) {
+  // The trap alone has an energy of 4, and the two potentials are mirror images.
+  const auto energy = [](const std::string& centre) {
+    const Problem problem{"0.5*sum(k, 1, 8, x[k]^2) - 40*exp(-sum(k, 1, 8, (x[k] - " + centre + ")^2))"};
+    return *ground(problem, {.tolerance = 0.05})[0].energy;
+  };
+  const Estimate right = energy("1.5");
+  const Estimate left = energy("(-1.5)");
+  EXPECT_LT(right.value, 0.0);
+  EXPECT_NEAR(right.value, left.value, 4.0 * std::hypot(right.error(), left.error()));
+}
+
 }  // namespace
 }  // namespace pathsum
