@@ -16,6 +16,8 @@ constexpr double final_share = 0.8;
 constexpr double longest_leap = 5.0;
 /// The share of the tolerance for half the bracket.
 constexpr double bracket_share = 0.55;
+/// Chance does not explain a gap of this many.
+constexpr double clear_error_bars = 5.0;
 
 /// A beta at which a harmonic well's excited states have just died out.
 double first_beta(const Study& study) {
@@ -73,6 +75,7 @@ Result project_ground_state(const Study& study, const RandomKey& key, std::optio
   Probe probe;
   double entropy = HUGE_VAL;
   double factor = 1.0;
+  double highest_energy = HUGE_VAL;
   for (int doublings = 0;; ++doublings) {
     probe = probe_at(beta, std::nullopt);
     if (probe.result.status == Status::unreliable) break;
@@ -81,6 +84,13 @@ Result project_ground_state(const Study& study, const RandomKey& key, std::optio
       warmer = probe_at(0.5 * beta, multiple_of_four(0.5 * static_cast<double>(std::max<Index>(slices, 16))));
     const double earlier = entropy;
     entropy = std::min(entropy, entropy_bound(*warmer, probe));
+    // E0 is at most the mean energy between the two betas.
+    const Estimate& cold = *probe.result.log_z;
+    const Estimate& warm = *warmer->result.log_z;
+    if (warmer->result.status != Status::unreliable) {
+      const double fall = warm.value - cold.value + clear_error_bars * std::hypot(warm.error(), cold.error());
+      highest_energy = std::min(highest_energy, 2.0 * fall / beta);
+    }
     for (factor = 1.0; factor < 1e7; factor *= 1.1) {
       if (0.5 * entropy_later(entropy, factor) / (factor * beta) <= bracket_share * study.tolerance) break;
     }
@@ -106,6 +116,11 @@ Result project_ground_state(const Study& study, const RandomKey& key, std::optio
   result.energy = Estimate{.value = half_bracket - result.log_z->value / beta,
                            .statistical = result.log_z->statistical / beta,
                            .systematic = std::hypot(result.log_z->systematic / beta, half_bracket)};
+  if (result.energy->value - clear_error_bars * result.energy->error() > highest_energy) {
+    result.status = Status::unreliable;
+    result.warnings.emplace_back(
+        "Shorter paths found a lower energy, so the long ones have lost a well; loosen --tolerance.");
+  }
   result.projection_beta = beta;
   result.log_z.reset();
   result.variational_bound.reset();
